@@ -7,7 +7,8 @@ from typing import Any
 from quantling.core.numbers import Floats
 from quantling.models.description import Description
 from quantling.models.mixed.model import MixedModel
-from quantling.models.mixed.optimiser import Deviance, Optimum, S
+from quantling.models.mixed.moment_start import HasScores
+from quantling.models.mixed.optimiser import Optimum, S
 from quantling.models.mixed.parameters import FactorLayout
 from quantling.models.mixed.random_effects import RandomEffects
 from quantling.models.mixed.restarts import best_optimum
@@ -21,7 +22,7 @@ def effects_of(description: Description) -> RandomEffects:
 
 def optimise(
     description: Description,
-    deviance: Deviance[S],
+    deviance: HasScores[S],
     fixed: Floats,
     information: float,
     near: Model | None,

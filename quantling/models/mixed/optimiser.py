@@ -52,15 +52,10 @@ class Optimum(Generic[S]):
     converged: bool
 
 
-def minimise(
-    deviance: Deviance[S], start: Point, near: S | None = None, is_rough: bool = False
-) -> Optimum[S]:
+def minimise(deviance: Deviance[S], start: Point, near: S | None = None) -> Optimum[S]:
     state = deviance.evaluate(start, near, 0.1)
     if not math.isfinite(state.value):
         return Optimum(state, False)
-    if is_rough:
-        trial = deviance.evaluate(start.matched(deviance.gradient(state)), state, 0.1)
-        state = trial if trial.value < state.value else state
     slack, last, before, setbacks = 0.1, None, 0.0, 0
     roughness = start.layout.roughness
     goal = max(_TOLERANCE, roughness)
@@ -87,6 +82,8 @@ def minimise(
         # A promise that grows shows a poor Hessian, unless a variance is on its way up from zero.
         setbacks += 0 < before < min(promise, 1) and escape is None
         before = promise
+        if is_flat and escape is None:  # secants may hide that a variance should leave zero
+            escape = _newton_step(point, gradient, hessian)[1]
         if is_flat and escape is None:
             return _finish(deviance, state, step)
         tolerance = min(max(1e-4 * promise, 1e-10), 0.1)
@@ -160,7 +157,9 @@ def _newton_step(point: Point, gradient: Floats, hessian: Floats) -> tuple[Float
 def _scales(point: Point) -> Floats:
     """Return the size of a long step in each coordinate."""
     layout = point.layout
-    spread = np.sqrt((point.lower**2).sum(axis=1) + layout.noise**2)
+    variances = (point.lower**2).sum(axis=1)
+    # The effects of a nested factor can be far more noise to a level than the rows are.
+    spread = np.sqrt(variances + layout.noise**2 + variances.max() / 400)
     return np.concatenate([np.ones(len(point.fixed)), spread[layout.rows]])
 
 

@@ -88,9 +88,9 @@ class Point:
         return point
 
     def is_close(self, other: Point) -> bool:
-        """Whether no entry of T differs by a thousandth of its column's diagonal."""
-        margin = 1e-3 * np.abs(self.lower.diagonal())
-        return self.axes is other.axes and bool((np.abs(self.lower - other.lower) < margin).all())
+        """Whether no entry of L differs by a tenth of its column's size."""
+        margin = 0.1 * np.abs(self.lower.diagonal())
+        return bool((np.abs(self.factor - other.factor) < margin).all())
 
     def principal(self) -> Point:
         return self.layout.point(self.fixed, self.factor)
@@ -111,14 +111,3 @@ class Point:
         gradient = np.concatenate([slopes.fixed, 2 * (half * picked).sum(axis=1)])
         changes = inverse[:, :, None] * picked[:, None, :]
         return gradient, half @ inverse.T * layout.same_column, changes + changes.mT
-
-    def matched(self, slopes: Gradient) -> Point:
-        """Scale Σ to the spread of the estimated effects (MacKay 1992), a good first step."""
-        change = self.layout.identity.copy()
-        for span in self.layout.blocks:
-            effective_levels = slopes.effective_levels[span, span] + 1e-3 * change[span, span]
-            sizes, axes, _ = lapack.dsyev(effective_levels)
-            root = axes / np.sqrt(np.maximum(sizes, 1e-3)) @ axes.T
-            sizes, axes, _ = lapack.dsyev(root @ slopes.spherical[span, span] @ root)
-            change[span, span] = axes * np.sqrt(np.maximum(1 - sizes, 0.01))
-        return self.layout.point(self.fixed, self.factor @ change)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from quantling.core.numbers import Floats
+from quantling.models.mixed.moment_start import HasScores, moment_start
 from quantling.models.mixed.optimiser import Deviance, Optimum, S, minimise
 from quantling.models.mixed.parameters import FactorLayout, Point
 
@@ -20,10 +21,10 @@ _ROWS_AN_EFFECT, _LEVELS = 2.5, 8
 
 
 def best_optimum(
-    deviance: Deviance[S], layout: FactorLayout, fixed: Floats, rows: int, factor: Floats | None
+    deviance: HasScores[S], layout: FactorLayout, fixed: Floats, rows: int, factor: Floats | None
 ) -> Optimum[S]:
-    start = layout.point(fixed, layout.identity * 0.7 if factor is None else factor)
-    best = minimise(deviance, start, is_rough=factor is None)
+    factor = moment_start(deviance, layout, fixed) if factor is None else factor
+    best = minimise(deviance, layout.point(fixed, factor))
     if not np.isfinite(best.state.value):
         return best
     is_ample = rows >= _ROWS_AN_EFFECT * layout.levels.sum() and layout.levels.min() >= _LEVELS

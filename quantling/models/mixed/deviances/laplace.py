@@ -25,6 +25,7 @@ from quantling.models.mixed.solver.columns import (
     RandomColumns,
     StackedRandomColumns,
     by_level,
+    diagonal,
     outer_sum,
 )
 from quantling.models.mixed.solver.system import System
@@ -68,6 +69,11 @@ class LaplaceDeviance:
             self.z = np.where(owners, 1, scale) * self.z
             self.x = type(x).of([scale * first, *others])
         self.masks = (owners == np.c_[: len(x.matrices)])[..., None]
+
+    def level_scores(self, fixed: Floats) -> tuple[Floats, Floats]:
+        rows = self.likelihood.at(self.x.times(fixed[: self.count]) + self.offset)
+        columns = self.columns(np.eye(self.pattern.width))
+        return columns.rmatvec(rows.score), diagonal(self.pattern, columns.weighted(rows.weight))
 
     def evaluate(self, point: Point, near: Mode | None, tolerance: float) -> Mode:
         """Find the modes by penalised IRLS."""

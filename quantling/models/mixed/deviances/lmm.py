@@ -18,6 +18,7 @@ from quantling.models.mixed.parameters import Gradient, Point
 from quantling.models.mixed.solver.columns import (
     RandomColumns,
     by_level,
+    diagonal,
     outer_sum,
 )
 from quantling.models.mixed.solver.system import Layout, System
@@ -49,7 +50,16 @@ class ProfiledDeviance:
         self.crossed = RandomColumns(pattern, z).rmatvec(np.vstack([x.T, y]) * weights)
         self.x_squared = weights.sum() * np.eye(x.shape[1])
 
+    def level_scores(self, fixed: Floats) -> tuple[Floats, Floats]:
+        """The unit is what the levels leave of the variance, as far as it can be told cheaply."""
+        scores, total = self.crossed[-1], self.weights @ self.y**2
+        information = diagonal(self.pattern, [(self.z, self.weights)])
+        left = max(total - scores**2 @ (1 / (information + 1e-300)), total / 20)
+        return scores / math.sqrt(left / max(self.df - len(scores), self.df / 4)), information
+
     def evaluate(self, point: Point, near: LinearFit | None, tolerance: float) -> LinearFit:
+        if near is not None and near.point is point:  # there is no inner fit to refine
+            return near
         factor = point.factor
         columns = RandomColumns(self.pattern, self.z @ factor)
         system = columns.factorise(self.weights)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from quantling.core.numbers import Floats
+from quantling.core.numerics.cholesky_inverse import cholesky_inverse
 from quantling.core.runtime.threads import threads_for
 from quantling.models.mixed.solver import kernels
 from quantling.models.mixed.solver.sparsity import Pattern
@@ -92,7 +93,7 @@ class SparseCholesky(System):
             panel, tail = self._dense_parts(inverse)
             tail[:] = self.tail
             with threads_for(len(tail)):
-                lapack.dpotri(tail, lower=True, overwrite_c=True)
+                cholesky_inverse(tail)
                 if pattern.panel:
                     panel[:] = blas.dsymm(1.0, tail, self.panel, lower=True)
         kernels.invert(inverse, self.values, pattern.head, *pattern.storage)

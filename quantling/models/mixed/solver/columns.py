@@ -33,8 +33,11 @@ class RandomColumns:
         """Z̃'WZ̃ is assembled where it is factorised, so the weights stand for it."""
         return weights
 
+    def weighted(self, weights: Floats) -> Parts:
+        return [(self.z, weights)]
+
     def factorise(self, weights: Floats, penalty: float = 1) -> System:
-        return _system(self, [(self.z, weights)])
+        return _system(self, self.weighted(weights))
 
     def cross_with(self, x: FixedColumns, weights: Floats) -> Floats:
         """Return X'WZ̃."""
@@ -64,8 +67,8 @@ class FirstRandomColumns(RandomColumns):
     def __init__(self, pattern: Layout, z: Floats, count: int) -> None:
         self.pattern, self.z, self.count = pattern, z, count
 
-    def factorise(self, weights: Any, penalty: float = 1) -> System:
-        return super().factorise(weights.entry(0, 0))
+    def weighted(self, weights: Any) -> Parts:
+        return super().weighted(weights.entry(0, 0))
 
     def cross_with(self, x: FixedColumns, weights: Any) -> Floats:
         rows = [matrix.T * weights.entry(0, k) for k, matrix in enumerate(x.matrices)]
@@ -103,8 +106,11 @@ class StackedRandomColumns:
     def information(self, weights: WeightBlocks) -> WeightBlocks:
         return weights
 
+    def weighted(self, weights: WeightBlocks) -> Parts:
+        return weights.rank_one_terms(self.z)
+
     def factorise(self, weights: WeightBlocks, penalty: float = 1) -> System:
-        return _system(self, weights.rank_one_terms(self.z))
+        return _system(self, self.weighted(weights))
 
     def by_term(self, leverages: Floats) -> Floats:
         return leverages
@@ -113,6 +119,11 @@ class StackedRandomColumns:
         weighted = np.moveaxis(weights * np.moveaxis(self.z, 2, 0), 0, 2)
         own = (RandomColumns(self.pattern, np.ascontiguousarray(z)) for z in weighted)
         return np.vstack([z.rmatvec(q.T) for z, q in zip(own, x.matrices, strict=True)])
+
+
+def diagonal(pattern: Layout, parts: Parts) -> Floats:
+    """Return that of Z'WZ."""
+    return np.add.reduce([RandomColumns(pattern, z * z).rmatvec(weights) for z, weights in parts])
 
 
 def outer_sum(pattern: Layout, left: Floats, right: Floats) -> Floats:
