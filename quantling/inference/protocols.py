@@ -5,7 +5,7 @@ Nothing in inference, reporting or the plots knows a model's class.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, cast, runtime_checkable
 
 import numpy as np
@@ -93,24 +93,24 @@ class HasDraws(Protocol):
 class HasPosterior(HasDraws, Protocol):
     def part(self, name: str) -> Fitted: ...
 
-    def expected_draws(
-        self,
-        data: pd.DataFrame,
-        offset: Floats | None = None,
-        re_form: str | None = "~0",
-        shift: Floats | None = None,
-        ndraws: int | None = None,
-    ) -> Floats:
-        """Return the mean response by draw, row and any outcome. `shift` goes on the predictors."""
+    def expectation(
+        self, data: pd.DataFrame, offset: Floats, re_form: str | None, ndraws: int
+    ) -> Callable[[slice, Iterable[Floats]], Iterable[Floats]]:
+        """Return a function that gives the mean response of one trial, by outcome, row and draw.
+
+        It takes a span of the rows, and what to add to each linear predictor, by row and draw.
+        """
 
 
 @runtime_checkable
 class HasRandomDraws(Protocol):
-    def random_draws(self, data: pd.DataFrame) -> Floats:
-        """Return what the levels' own effects add, by draw, row and linear predictor."""
+    """Both methods return two factors of a product, whose last axis runs through the draws."""
 
-    def spread_draws(self, data: pd.DataFrame) -> Floats:
-        """Return the covariance that new levels give the linear predictors, by draw and row."""
+    def random_draws(self, data: pd.DataFrame, ndraws: int) -> tuple[Any, Floats]:
+        """What the levels' own effects add to the first linear predictor, by row."""
+
+    def spread_draws(self, data: pd.DataFrame) -> tuple[Floats, Floats]:
+        """The covariance that new levels give, by two linear predictors and row."""
 
 
 @runtime_checkable

@@ -188,6 +188,12 @@ class Averager:
             )
         if self.mode == "mean.class":
             notes.append(f"The categories count as 1 to {len(self.linear.outcomes)}.")
+        if (
+            on_response
+            and self.posterior
+            and (used := self.posterior.count) < len(self.posterior.all_draws)
+        ):
+            notes.append(f"{used:,} of the {len(self.posterior.all_draws):,} draws were used.")
         if self.random:
             how = {
                 "typical": "Random effects were set to zero",
@@ -270,10 +276,11 @@ class Averager:
         rows = self.linear.design.matrix_in(self.linear.frame.scope(data))
         if self.random != "sample" or not isinstance(self.model, HasRandomDraws):
             return self.on_link(shares @ rows, shares @ (offset + self._added(data)[:, 0]))
-        found, own = self.on_link(shares @ rows, shares @ offset), np.zeros((1, 1))
-        for part in np.array_split(np.arange(len(data)), len(data) // 500 + 1):
-            own = own + shares[:, part] @ self.model.random_draws(data.iloc[part])[..., 0].T
-        return Quantities(found.values + np.mean(own, axis=1), found.slopes, found.draws + own)  # type: ignore[operator]
+        found = self.on_link(shares @ rows, shares @ offset)
+        assert found.draws is not None
+        matrix, table = self.model.random_draws(data, found.draws.shape[1])
+        own = shares @ matrix @ table
+        return Quantities(found.values + own.mean(axis=1), found.slopes, found.draws + own)
 
     def _added(self, data: pd.DataFrame) -> Floats:
         """Return what the rows' own random effects add, with a column for each predictor."""

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from quantling.core.arguments import check_flag
+from quantling.core.arguments import check_count, check_flag
 from quantling.core.collation import sort_key
 from quantling.core.errors import ArgumentError, check_choice, listing
 from quantling.core.factors import Factor
@@ -183,6 +183,10 @@ def _sample(function: str, given: dict[str, Any]) -> Sample:
     noise = residual_sd(model, "bias_adjust") ** 2 if is_adjusted else 0.0
     component = component or ("cond" if on_link else None)
     averager = Averager(model, component, random, mode, given["tran"], noise)
+    if given["ndraws"] is not None:
+        if not averager.posterior:
+            raise ArgumentError("`ndraws` is for a fit by brm.")
+        averager.posterior.use(check_count("ndraws", given["ndraws"]))
     grid = ReferenceGrid(averager.model, nesting=False, expected=averager.is_expected)
     return Sample(averager, grid, given["by"], given["newdata"], given["wts"], on_link)
 
@@ -213,6 +217,7 @@ def avg_predictions(
     wts: Any = None,
     conf_level: float = 0.95,
     ddf: str | None = None,
+    ndraws: int | None = None,
 ) -> Estimates:
     """Predict every row on the scale of the response, and average the predictions.
 
@@ -238,6 +243,9 @@ def avg_predictions(
         Other rows to average over.
     wts
         The rows' weights: a column, numbers, or False for equal ones. By default, tokens count.
+    ndraws
+        How many evenly spaced draws of a fit by `brm` to use on the scale of the response. The
+        default is all or, for thousands of distinct rows, fewer, and the result says so.
 
     References
     ----------
@@ -341,6 +349,7 @@ def avg_comparisons(
     wts: Any = None,
     conf_level: float = 0.95,
     ddf: str | None = None,
+    ndraws: int | None = None,
 ) -> Estimates:
     """Change a predictor in every row, and give the average change in the response.
 
@@ -408,6 +417,7 @@ def avg_slopes(
     wts: Any = None,
     conf_level: float = 0.95,
     ddf: str | None = None,
+    ndraws: int | None = None,
 ) -> Estimates:
     """Give the slope of the response in a numeric predictor, averaged over the rows.
 

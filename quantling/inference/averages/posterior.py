@@ -2,60 +2,78 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from quantling.core.numbers import Floats, Integers
-from quantling.core.runtime.parallel import parallel_map
 from quantling.core.runtime.threads import one_thread
 from quantling.formula.syntax import Name, walk
-from quantling.inference.averages.quadrature import check_bounded, normal_nodes
+from quantling.inference.averages.quadrature import (
+    check_bounded,
+    is_bounded,
+    nodes_by_row,
+    normal_nodes,
+)
 from quantling.inference.protocols import HasDraws, HasPosterior, HasRandomDraws, all_formulas
 
 if TYPE_CHECKING:
     from quantling.inference.averages.averager import Averager
 
-FEWEST_DRAWS = 1000  # for the population's average, where all of them would take long
-_BUDGET = 2_000_000  # draws times distinct rows, up to which all are used for that
-_CELLS = 1 << 21  # draws times rows, at a time
-_CACHED = 1 << 15  # likewise, for arithmetic that is quicker within the processor's cache
+FEWEST_DRAWS = 500  # where all of them would take long
+BUDGET = 10_000_000  # draws times distinct rows times outcomes
+_MANY_ROWS = 500  # in every average, from which the rows share the work of integrating
+_CELLS = 1 << 16  # draws times rows at a time, which stay in the processor's cache
+
+_Means = Callable[[slice, Iterable[Floats]], Iterable[Floats]]
 
 
 class PosteriorAverages:
     def __init__(self, averager: Averager) -> None:
         assert isinstance(averager.model, HasDraws)
         self.averager, self.all_draws = averager, averager.model.coefficient_draws()
-        self.chosen: Integers | None = None  # the draws that are used, once rows have been seen
+        self.count, self.is_settled = len(self.all_draws), False  # how many draws are used
+
+    def use(self, count: int) -> None:
+        self.count, self.is_settled = min(count, len(self.all_draws)), True
+
+    @property
+    def chosen(self) -> Integers:
+        return np.linspace(0, len(self.all_draws) - 1, self.count).astype(np.intp)
 
     def average(self, data: pd.DataFrame, offset: Floats, shares: Any) -> Floats:
         """Return the sums under each row of `shares`, by that row, outcome and draw."""
         from scipy.sparse import csr_array
 
-        codes = self._distinct(data, offset)
-        first = np.unique(codes, return_index=True)[1]
-        merged = (
-            shares @ csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
-        ).tocsc()
-        count = len(self.all_draws)
-        if self.chosen is None:
-            most = max(_BUDGET // len(first), FEWEST_DRAWS) if self.averager.integrates else count
-            self.chosen = np.linspace(0, count - 1, min(most, count)).astype(np.intp)
-        size = max(_CELLS // count, 1)
-
-        def summed(start: int) -> Floats:
-            rows = first[start : start + size]
-            with np.errstate(all="ignore"):
-                found = self._predicted(data.iloc[rows], offset[rows])
-            return merged[:, start : start + size] @ found.reshape(len(rows), -1)
-
-        with one_thread():
-            starts = range(0, len(first), size)
-            total: Any = sum(parallel_map(summed, starts, "Averaging", threads=True, cluster=False))
-        return total.reshape(shares.shape[0], -1, len(self.chosen))
+        averager = self.averager
+        if not averager.needs_model and averager.scale.link_name == "identity":
+            sums = averager.average_on_link(data, offset, shares).draws
+            assert sums is not None
+            sums = sums[:, self.chosen]
+            origin = averager.scale.back(np.zeros(1))  # the shares of a slope do not add up to 1
+            return (averager.scale.stretch * sums + origin * shares.sum(axis=1)[:, None])[:, None]
+        first = np.unique(codes := self._distinct(data, offset), return_index=True)[1]
+        merged = shares @ csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+        has_many = (merged.sum(axis=1) ** 2 > _MANY_ROWS * merged.power(2).sum(axis=1)).all()
+        outcomes = len(averager.linear.outcomes) or 1
+        if not self.is_settled:  # the first average decides, as all must have the same draws
+            work = 1 if not averager.integrates else 2 if has_many else 10
+            self.use(max(BUDGET // (len(first) * outcomes * work), FEWEST_DRAWS))
+        data, merged, size = data.iloc[first], merged.tocsc(), max(_CELLS // self.count, 1)
+        points = self._points(self._means(data, offset[first]), data, has_many)
+        total = np.zeros((merged.shape[0], outcomes, self.count))
+        with one_thread(), np.errstate(all="ignore"):
+            for start in range(0, len(first), size):
+                groups, weights = _dense_columns(merged, span := slice(start, start + size))
+                for weight, means in points(span):
+                    for k, own in enumerate(means):
+                        total[groups, k] += weight * _product(weights, own)
+        return total
 
     def _distinct(self, data: pd.DataFrame, offset: Floats) -> Integers:
         """Number the rows that may differ in their predictions."""
@@ -76,62 +94,92 @@ class PosteriorAverages:
                 codes = pd.factorize(codes * len(levels) + own)[0]
         return codes
 
-    def _predicted(self, data: pd.DataFrame, offset: Floats) -> Floats:
-        """Return the predictions by row, outcome and draw."""
-        averager, means = self.averager, self._means(data, offset)
-        if not averager.integrates:
-            return means(None)
-        assert self.chosen is not None
-        spread = np.zeros((len(data), len(self.chosen), 1, 1))
-        if averager.random == "population":
+    def _points(
+        self, means: _Means, data: pd.DataFrame, has_many: bool
+    ) -> Callable[[slice], Iterable[tuple[float, Iterable[Floats]]]]:
+        """Return a function that gives the weight and the means at each point of the integral.
+
+        Among many rows, each stands for just two points.
+        """
+        averager = self.averager
+        products, covariances = np.zeros((1, 1, len(data), 0)), np.zeros((0, 1))
+        if averager.integrates and averager.random == "population":
             assert isinstance(averager.model, HasRandomDraws)
-            spread = averager.model.spread_draws(data)[self.chosen].swapaxes(0, 1).copy()
-        spread[..., 0, 0] += averager.noise
-        varies = np.flatnonzero(spread.max(axis=(0, 1)).diagonal() > 0)
-        if not len(varies := varies if averager.needs_model else varies[varies == 0]):
-            return means(None)
-        own = spread[..., varies[:, None], varies]
-        root = np.zeros((*spread.shape[:3], len(varies)))
-        tiny = 1e-12 * np.eye(len(varies)) * (1 + own)
-        root[:, :, varies] = np.linalg.cholesky(own + tiny) if len(varies) > 1 else np.sqrt(own)
-        sd = float(np.quantile(np.abs(root).max(axis=(0, 2, 3)), 0.9))
-        start = means(None)
-        total = np.zeros(start.shape)
-        for node, weight in zip(*normal_nodes(len(varies), sd, averager, True), strict=True):
-            found = means(root[..., 0] * node if len(node) == 1 else root @ node)
-            check_bounded(averager, found, start)
-            total += weight * found
-        return total
+            products, covariances = averager.model.spread_draws(data)
+            covariances = covariances[:, self.chosen]
+        noise = np.zeros((*products.shape[:3], 1))
+        noise[0, 0] = averager.noise * averager.integrates
+        products = np.concatenate([products, noise], axis=-1)
+        covariances = np.vstack([covariances, np.ones(covariances.shape[1])])
+        is_random = [own.any() for own in products.diagonal().T][
+            : None if averager.needs_model else 1
+        ]
+        if not len(varies := np.flatnonzero(is_random)):
+            return lambda span: [(1.0, means(span, ()))]
+        products = products[np.ix_(varies, varies)]
+        largest = np.nanmax(products @ np.quantile(covariances, 0.9, axis=1), initial=0)
+        if has_many:
+            nodes, weights = nodes_by_row(len(varies), len(data))
+        else:
+            nodes, weights = normal_nodes(len(varies), math.sqrt(largest), averager, True)
+            nodes = np.broadcast_to(nodes[..., None], (*nodes.shape, len(data)))
 
-    def _means(self, data: pd.DataFrame, offset: Floats) -> Callable[[Floats | None], Floats]:
-        """Return a function of what is added to the predictors, by row, draw and predictor."""
-        averager, chosen = self.averager, self.chosen
+        def points(span: slice) -> Iterator[tuple[float, Iterable[Floats]]]:
+            lower = _roots(products[:, :, span] @ covariances)
+            start = np.array(list(means(span, ()))) if is_bounded(averager) else None
+            for node, weight in zip(nodes[..., span, None], weights, strict=True):
+                shift = [np.zeros(1)] * (varies[-1] + 1)
+                for place, row in zip(varies, lower, strict=True):
+                    shift[place] = reduce(np.add, map(np.multiply, row, node))
+                if start is not None:
+                    check_bounded(averager, np.array(list(means(span, shift))), start)
+                yield weight, means(span, shift)
+
+        return points
+
+    def _means(self, data: pd.DataFrame, offset: Floats) -> _Means:
+        """Return a function like the model's `expectation`."""
+        averager, count = self.averager, self.count
         model, linear, has_own = averager.model, averager.linear, averager.random == "sample"
-        assert chosen is not None
-
-        def from_model(shift: Floats | None) -> Floats:
-            assert isinstance(model, HasPosterior)
-            moved = None if shift is None else shift.swapaxes(0, 1)
-            found = model.expected_draws(
-                data, offset, None if has_own else "~0", moved, len(chosen)
-            )
-            return np.moveaxis(found.reshape(len(chosen), len(data), -1), 0, -1)
-
         if averager.needs_model:
-            return from_model
-        eta = linear.design.matrix_in(linear.frame.scope(data)) @ self.all_draws[chosen].T
-        eta += offset[:, None]
+            assert isinstance(model, HasPosterior)
+            return model.expectation(data, offset, None if has_own else "~0", count)
+        rows = np.c_[linear.design.matrix_in(linear.frame.scope(data)), offset]
+        draws = np.vstack([self.all_draws[self.chosen].T, np.ones(count)])
         if has_own:
             assert isinstance(model, HasRandomDraws)
-            own = model.random_draws(data)[..., 0]
-            eta += (own if len(own) == len(chosen) else own[chosen]).T
+            matrix, table = model.random_draws(data, count)
 
-        def from_link(shift: Floats | None) -> Floats:
-            found = np.empty(eta.shape)
-            for start in range(0, len(eta), size := max(_CACHED // len(chosen), 1)):
-                rows = slice(start, start + size)
-                moved = eta[rows] if shift is None else eta[rows] + shift[rows, :, 0]
-                found[rows] = averager.scale.back(moved)
-            return found[:, None]
+        def from_link(span: slice, shift: Iterable[Floats]) -> Floats:
+            eta = rows[span] @ draws
+            for added in [*shift, matrix[span] @ table] if has_own else shift:
+                eta += added
+            return averager.scale.back(eta)[None]
 
         return from_link
+
+
+def _roots(covariance: Floats) -> Floats:
+    """Return the lower Cholesky factors of matrices that run along the first two axes."""
+    if len(covariance) == 1:
+        return np.sqrt(covariance)
+    own = np.moveaxis(covariance, (0, 1), (2, 3))
+    lower = np.linalg.cholesky(own + 1e-12 * np.eye(len(covariance)) * (1 + own))
+    return np.moveaxis(lower, (2, 3), (0, 1))
+
+
+def _dense_columns(matrix: Any, span: slice) -> tuple[Integers, Floats]:
+    """Return the rows of a sparse matrix that have entries in some columns, and those entries."""
+    ends = matrix.indptr[span.start : span.stop + 1]
+    own, columns = slice(ends[0], ends[-1]), np.arange(len(ends) - 1)
+    rows, places = np.unique(matrix.indices[own], return_inverse=True)
+    dense = np.zeros((len(rows), len(columns)))
+    dense[places, columns.repeat(np.diff(ends))] = matrix.data[own]
+    return rows, dense
+
+
+def _product(weights: Floats, predictions: Floats) -> Floats:
+    """A row that has no prediction spoils only the averages that it is in."""
+    if np.isfinite(sums := weights @ predictions).all():
+        return sums
+    return np.array([own[own != 0] @ predictions[own != 0] for own in weights])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SOBOL_POINTS = 256
 
 
-def _is_bounded(averager: Averager) -> bool:
+def is_bounded(averager: Averager) -> bool:
     return not (averager.linear.outcomes or averager.scale.spans_all_numbers)
 
 
@@ -36,21 +36,35 @@ def normal_nodes(
         half = special.ndtri(qmc.Sobol(dimensions, seed=0).random(_SOBOL_POINTS // 4**is_rough))
         half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T
         return np.vstack([half, -half]), np.full(2 * len(half), 0.5 / len(half))
-    link, is_bounded = averager.scale.link_name, _is_bounded(averager)
+    link, has_pole = averager.scale.link_name, is_bounded(averager)
     sd *= abs(averager.scale.stretch)
-    steepness = 0 if link == "log" or is_bounded else sd * (1 if link == "logit" else 2)
+    steepness = 0 if link == "log" or has_pole else sd * (1 if link == "logit" else 2)
     density = max(steepness * 0.5, 0.75) if is_rough else max(steepness * 0.8, 1.25)
     step = 4 / min(math.ceil(density * 4), 160 / dimensions**3)
-    reach = math.ceil((4 if is_bounded else 5.5 - 1.5 * is_rough + (link == "log") * sd) / step)
-    points = np.array(list(product(step * np.arange(-reach, reach + 1), repeat=dimensions)))
+    reach = math.ceil((4 if has_pole else 5.5 - 1.5 * is_rough + (link == "log") * sd) / step)
+    points = np.array(
+        list(itertools.product(step * np.arange(-reach, reach + 1), repeat=dimensions))
+    )
     points = points[np.linalg.norm(points, axis=1) <= step * reach + 1e-9]
     weights = np.exp(-(points**2).sum(axis=1) / 2)
     return points, weights / weights.sum()
 
 
+def nodes_by_row(dimensions: int, rows: int) -> tuple[Floats, Floats]:
+    """Give each row two opposite points, so that all rows together cover a standard normal.
+
+    The points are multiples of irrational steps (Kronecker's sequence), so any regular choice of
+    rows has an even spread of them. The axes are for the two, the dimensions and the rows.
+    """
+    primes = (n for n in itertools.count(2) if all(n % k for k in range(2, n)))
+    steps = np.sqrt(list(itertools.islice(primes, dimensions)))
+    points = special.ndtri(np.outer(steps, np.arange(rows) + 0.5) % 1)
+    return np.array([points, -points]), np.full(2, 0.5)
+
+
 def check_bounded(averager: Averager, found: Floats, start: Floats) -> None:
     """Refuse a mean over effects that reach the pole of a link such as the inverse."""
-    if _is_bounded(averager) and (~(found * start > 0) & np.isfinite(start)).any():
+    if is_bounded(averager) and (~(found * start > 0) & np.isfinite(start)).any():
         raise ArgumentError(
             f"On the {averager.scale.name} scale, the spread reaches values that no response has, "
             'so there is no mean over it. Use random="sample", without bias_adjust.'

@@ -67,13 +67,16 @@ class Scale:
 
     def _derivative(self, eta: Floats, order: int) -> Floats:
         with np.errstate(all="ignore"):
-            own = self._link.derivative(eta := self.stretch * eta + self.centre, order)
+            if (self.stretch, self.centre) != (1, 0):
+                eta = self.stretch * eta + self.centre
+            own = self._link.derivative(eta, order)
             if not self.variance:
                 return own
             return own + self.variance * self.stretch**2 / 2 * self._link.derivative(eta, order + 2)
 
     def back(self, eta: Floats) -> Floats:
-        return self._derivative(eta, 0) - self.shift
+        response = self._derivative(eta, 0)
+        return response - self.shift if self.shift else response
 
     def slope(self, eta: Floats) -> Floats:
         return self.stretch * self._derivative(eta, 1)

@@ -263,31 +263,28 @@ class BayesianMixedModel(BayesianModel):
             for group in self.structure.groups
         }
 
-    def random_draws(self, data: pd.DataFrame) -> Floats:
-        """Return what the levels' effects add, by draw, row and linear predictor.
-
-        :meta private:
-        """
-        return Prediction(self, data, None, True, seed=0).random_part()
+    def random_draws(self, data: pd.DataFrame, ndraws: int) -> tuple[Any, Floats]:
+        """:meta private:"""
+        own = Prediction(self, data, None, True, ndraws, 0)
+        return own.random_maps().get(0, (np.zeros((len(data), 0)), np.zeros((0, own.count))))
 
     def random_part(self, data: pd.DataFrame) -> Floats:
         """:meta private:"""
-        own = Prediction(self, data, None, True, seed=0)
-        found = own.of(lambda span, _: own.random_part(span).mean(axis=0, keepdims=True))[0]
+        found = np.zeros((len(data), len(self.structure.predictors)))
+        for k, (matrix, table) in Prediction(self, data, None, True, seed=0).random_maps().items():
+            found[:, k] = matrix @ table.mean(axis=1)
         return found[:, 0] if self.structure.mains == 1 else found[:, : self.structure.mains]
 
-    def spread_draws(self, data: pd.DataFrame) -> Floats:
-        """Return the covariance that new levels give the linear predictors, by draw and row.
-
-        :meta private:
-        """
+    def spread_draws(self, data: pd.DataFrame) -> tuple[Floats, Floats]:
+        """:meta private:"""
         scope, dpars = self._frame.scope(data), [own.dpar for own in self.structure.predictors]
-        found = np.zeros((len(self._effects), len(data), len(dpars), len(dpars)))
+        products, covariances = [], []
         for group in self.structure.groups:
             columns = np.transpose(
                 [own.values(self._values, self._frame, scope) for own in group.columns]
             )
             z = columns[:, None] * (np.array(dpars)[:, None] == group.dpars)
-            products = np.einsum("nak,nbl->klnab", z, z)
-            found += np.tensordot(group.covariance(self._values), products)
-        return found
+            pairs = np.einsum("nak,nbl->abnkl", z, z)
+            products.append(pairs.reshape(*pairs.shape[:3], -1))
+            covariances.append(group.covariance(self._values).reshape(len(self._effects), -1))
+        return np.concatenate(products, axis=-1), np.hstack(covariances).T

@@ -5,7 +5,7 @@ Each linear predictor or parameter may be traced, or have a row for each draw of
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -106,14 +106,32 @@ class Observation:
 
     def expected(self, given: Predicted) -> Floats:
         """Return the mean of each row or, along a last axis, the chance of each outcome."""
-        shape = given.mains[0].shape
+        found = list(self.means(given))
+        return np.stack(found).transpose(1, 2, 0) if self._whole.is_categorical else found[0]
+
+    def means(self, given: Predicted) -> Iterator[Floats]:
+        """Yield the mean, or each outcome's chance in turn."""
+        eta = given.mains[0]
         if self.family.own.kind == "ordinal":
-            table = _with_ends(given.thresholds).T[:, :, None]
-            return np.moveaxis(self._between(table[:-1], table[1:], given), 0, -1)
-        likelihood, eta = self._flattened(given)
-        if self._whole.is_categorical:
-            return likelihood.mean(eta).T.reshape(*shape, -1)
-        return likelihood.mean(eta).reshape(shape) * self.trials
+            before = None
+            for below in self._cumulative(given):
+                yield below if before is None else below - before
+                before = below
+            yield 1 - below
+        elif self._whole.is_categorical:
+            likelihood, etas = self._flattened(given)
+            yield from likelihood.mean(etas).reshape(-1, *eta.shape)
+        else:
+            yield self._likelihood().mean(self._stacked(self._etas(given))) * self.trials
+
+    def _cumulative(self, given: Predicted) -> Iterator[Floats]:
+        """Yield the chance of falling below each threshold."""
+        (eta,), cuts = given.mains, given.thresholds.T[..., None]
+        sharpness = self.parameter("disc", given)
+        if self.family.link == "logit" and np.all(sharpness == 1) and np.abs(cuts).max() < 300:
+            odds = np.exp(eta)  # one exponential serves all thresholds
+            return (own / (own + odds) for own in np.exp(cuts))
+        return (LATENTS[self.family.link].below((cut - eta) * sharpness) for cut in cuts)
 
     def draw(self, generator: np.random.Generator, given: Predicted) -> Floats:
         """Draw responses: numbers of successes, or the places of outcomes counted from 0."""

@@ -77,3 +77,30 @@ def test_a_logged_response_comes_back_by_draw(trials):
     check(ql.avg_predictions(fit, {"mode": "spoken"}, random="typical"), wanted)
     with pytest.raises(ql.ArgumentError, match="no joint tests"):
         ql.joint_tests(fit)
+
+
+@pytest.mark.parametrize(("family", "back"), [("bernoulli", special.expit), ("poisson", np.exp)])
+def test_many_rows_share_the_population_s_integral(trials, family, back):
+    fit = brm(f"{'choice' if family == 'bernoulli' else 'count'} ~ x + (1 | s)", trials, family)
+    a, b, sd = fit.draws()[["b_Intercept", "b_x", "sd_s__Intercept"]].to_numpy().T
+    x = np.random.default_rng(1).normal(size=(1500, 1))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(15)
+    each = [back(a + b * x + sd * node).mean(axis=0) for node in nodes]
+    wanted = weights @ each / weights.sum()
+    found = ql.avg_predictions(fit, newdata={"x": x.ravel()}, random="population")
+    assert np.median(np.abs(found.draws[0] - wanted)) < 0.03 * wanted.std()
+
+
+def test_fewer_draws_are_evenly_spaced_and_declared(trials):
+    fit = brm(f"choice ~ {RIGHT}", trials, "bernoulli")
+    found = ql.avg_predictions(fit, ndraws=50)
+    check(found, fit.posterior_epred(ndraws=50).mean(axis=1))
+    assert "50 of the 300 draws" in str(found)
+    assert "of the 300 draws" not in str(ql.avg_predictions(fit))
+
+
+def test_a_row_without_a_prediction_spoils_only_its_own_group(trials):
+    fit = brm(f"choice ~ {RIGHT}", trials, "bernoulli")
+    gappy = trials.assign(x=trials.x.where(trials.pos != "V"))
+    whole, found = (ql.avg_predictions(fit, by="pos", newdata=d).tidy() for d in (trials, gappy))
+    np.testing.assert_allclose(found.estimate, whole.estimate.where(whole.pos != "V"))

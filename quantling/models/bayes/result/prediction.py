@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -60,7 +60,6 @@ class Prediction:
                 group, len(entries), check_flag("allow_new_levels", allow_new_levels)
             )
         self.rows = structure.rows(self.scope, entries)
-        self.shift: Floats | None = None
 
     @cached_property
     def offset(self) -> Floats:
@@ -107,16 +106,17 @@ class Prediction:
         self.rows, self.index = self.rows.take(rows), self.index[rows]
         self.observed, self.offset = self.observed.take(rows), self.offset[rows]
 
-    def adjust(self, offset: Floats | None, shift: Floats | None) -> None:
-        """Give each row one trial, and perhaps another offset and a shift of its predictors."""
-        count, ones = len(self.structure.predictors), np.ones(len(self.index))
+    def adjust(self, offset: Floats) -> None:
+        """Give each row one trial, and another offset."""
+        ones = np.ones(len(self.index))
         self.observed = Observation(self.structure.family, 0 * ones, ones, ones)
-        self.offset = self.offset if offset is None else np.asarray(offset, float)
-        if shift is not None:
-            self.shift = np.broadcast_to(shift, (self.count, len(ones), count))
+        self.offset = np.asarray(offset, float)
 
-    def _effect_sums(self, span: slice, count: int) -> Iterator[tuple[int, Floats]]:
-        """Yield each linear predictor with what the first `count` vectors of effects add to it."""
+    def _effect_maps(self, count: int) -> Iterator[tuple[int, Any, Floats]]:
+        """Yield each linear predictor, and the first `count` vectors of effects that add to it.
+
+        They add a sparse matrix times a table, which has a column for each draw.
+        """
         from scipy.sparse import csr_array
 
         parts: dict[int, list[tuple[Floats, Integers, Floats]]] = {}
@@ -124,25 +124,23 @@ class Prediction:
         for k, (effects, (owner, _), own) in enumerate(each):
             steps = self.structure.steps(k, self.values)
             for (times, index), step in zip(own, steps, strict=False):
-                used, places = np.unique(index[span], return_inverse=True)
-                parts.setdefault(owner, []).append((times[span], places, effects.T[used] * step))
-        for owner, (weights, codes, tables) in (
-            (k, zip(*x, strict=True)) for k, x in parts.items()
-        ):
+                used, places = np.unique(index, return_inverse=True)
+                parts.setdefault(owner, []).append((times, places, effects.T[used] * step))
+        for owner in list(parts):
+            weights, codes, tables = zip(*parts.pop(owner), strict=True)
             columns = np.transpose(codes) + np.cumsum([0, *map(len, tables[:-1])])
             table, starts = np.vstack(tables), np.arange(len(columns) + 1) * len(tables)
             entries = np.transpose(weights).ravel(), columns.ravel(), starts
-            yield owner, (csr_array(entries, (len(columns), len(table))) @ table).T
+            yield owner, csr_array(entries, (len(columns), len(table))), table
 
-    def random_part(self, span: slice = slice(None)) -> Floats:
-        """Return what the groups' effects add, by draw, row and linear predictor."""
-        sums = dict(self._effect_sums(span, sum(len(x.columns) for x in self.structure.groups)))
-        none = np.broadcast_to(0.0, (self.count, len(self.index[span])))
-        found = [sums.get(k, none) for k in range(len(self.structure.predictors))]
-        return np.stack(found, axis=-1) if found[1:] else found[0][..., None]
+    def random_maps(self) -> dict[int, tuple[Any, Floats]]:
+        """Return those of the groups' effects alone, for each linear predictor that has any."""
+        count = sum(len(group.columns) for group in self.structure.groups)
+        return {owner: (matrix, table) for owner, matrix, table in self._effect_maps(count)}
 
-    def pieces(self) -> Iterator[tuple[slice, Predicted]]:
-        structure, size = self.structure, max(1, _CELLS // self.count)
+    def predictor(self) -> Callable[..., Predicted]:
+        """Return a function of a span of rows, and of a shift by predictor, row and draw."""
+        structure, maps = self.structure, list(self._effect_maps(len(self.effects)))
         coefficients = [
             structure.coefficient_draws(k, self.values) for k in range(len(structure.columns))
         ]
@@ -150,17 +148,25 @@ class Prediction:
         names = structure.intercept_names(structure.predictors[0]) if structure.is_ordinal else []
         thresholds = np.array([self.values[name] for name in names]).T
         dpars = [own.dpar for own in structure.predictors]
-        for start in range(0, max(len(self.index), 1), size):
-            span = slice(start, start + size)
+
+        def predicted(span: slice, shift: Iterable[Floats] = ()) -> Predicted:
             each = zip(coefficients, self.rows.matrices, strict=True)
             etas = [(x[span] @ b.T).T for b, x in each]  # a row's draws lie together
-            etas[0] += self.offset[span]
-            for owner, added in self._effect_sums(span, len(self.effects)):
-                etas[owner] += added
-            if self.shift is not None:
-                etas = [eta + self.shift[:, span, k] for k, eta in enumerate(etas)]
+            if self.offset[span].any():
+                etas[0] += self.offset[span]
+            for owner, matrix, table in maps:
+                etas[owner] += (matrix[span] @ table).T
+            for eta, own in zip(etas, shift, strict=False):
+                eta += own.T
             linear = dict(list(zip(dpars, etas, strict=True))[structure.mains :])
-            yield span, Predicted(etas[: structure.mains], linear, constants, thresholds)
+            return Predicted(etas[: structure.mains], linear, constants, thresholds)
+
+        return predicted
+
+    def pieces(self) -> Iterator[tuple[slice, Predicted]]:
+        predicted, size = self.predictor(), max(1, _CELLS // self.count)
+        for start in range(0, max(len(self.index), 1), size):
+            yield (span := slice(start, start + size)), predicted(span)
 
     def of(self, quantity: Callable[[slice, Predicted], Floats]) -> Floats:
         """Work something out for all rows, which run along its second axis."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -60,24 +61,14 @@ class Predictions(Draws):
         own = Prediction(self, newdata, **options)
         return own.of(own.response)
 
-    def expected_draws(
-        self,
-        data: Any,
-        offset: Floats | None = None,
-        re_form: str | None = "~0",
-        shift: Floats | None = None,
-        ndraws: int | None = None,
-    ) -> Floats:
-        """Return draws of the expected response for one trial, as marginal means need them.
-
-        `offset` takes the place of the rows' own. `shift` is added to the linear predictors, and
-        has axes for the draws, the rows and those predictors.
-
-        :meta private:
-        """
+    def expectation(
+        self, data: Any, offset: Floats, re_form: str | None, ndraws: int
+    ) -> Callable[[slice, Iterable[Floats]], Iterable[Floats]]:
+        """:meta private:"""
         own = Prediction(self, data, re_form, True, ndraws, 0)
-        own.adjust(offset, shift)
-        return own.of(own.expected)
+        own.adjust(offset)
+        at, rows = own.predictor(), own.observed
+        return lambda span, shift: map(np.transpose, rows.take(span).means(at(span, shift)))
 
     def log_lik(self, rows: Any = None, ndraws: int | None = None) -> Floats:
         """Return the log-likelihood of each draw and row. `rows` are positions, to save memory."""
