@@ -54,7 +54,7 @@ def _refit(model: Mixed, formula: str) -> _Likelihood:
         part.random for part in model.linear_map().frame.formula.parts.values()
     ):
         return _Likelihood.of(model.refit(formula))
-    variances = int(model.var_corr()["var1"].notna().sum())
+    variances = model.random_structure().parameter_count
     return _Likelihood(_Likelihood.of(model).npar - variances, model.log_lik_without_random(), None)
 
 

@@ -48,10 +48,14 @@ def random_estimates(
 ) -> tuple[tuple[Floats, ...], tuple[Floats, ...], bool]:
     """Return each block's root and modes in the data's units, and whether the fit is singular."""
     factor, roots, modes = state.point.without_null().factor, [], []
+    shapes = state.point.symmetric
     for block in effects.blocks:
         group = effects.pattern.groups[block.group]
         u = state.u[group.columns].reshape(group.shape)[group.order, effects.within(block)]
         root = block.transform @ factor[block.span, block.span]
+        if block.is_symmetric:  # what has no variance gets none from the rounding of the others
+            own, at = next(shapes)
+            root *= own.varies(at)[:-1, None]
         roots.append(block.unit(scale) * root)
         modes.append(block.unit(unit_of_u) * u @ root.T)
     return tuple(roots), tuple(modes), bool(state.point.is_null().any())

@@ -429,7 +429,7 @@ class MixedModel(Model):
     # Tables and printouts
 
     def _mixed_criteria(self, log_lik: float) -> dict[str, float]:
-        variances = sum(len(root) * (len(root) + 1) // 2 for root in self.roots)
+        variances = sum(block.parameter_count for block in self._effects.blocks)
         found = self._criteria(log_lik, len(self.estimate.solution) + variances)
         return found | {"df_residual": self.nobs - found["n_par"]}
 

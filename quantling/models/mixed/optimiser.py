@@ -147,24 +147,15 @@ def _newton_step(point: Point, gradient: Floats, hessian: Floats) -> tuple[Float
     _, step, failed = lapack.dposv(hessian, -gradient)
     if not failed:
         return step, None
-    scale = _scales(point)
+    scale = point.scales()
     sizes, axes = np.linalg.eigh(hessian * scale * scale[:, None])
     axes = axes * scale[:, None]
     step = -axes @ (gradient @ axes / np.maximum(np.abs(sizes), 1e-6))
     return step, axes[:, 0] if sizes[0] < -1e-4 else None
 
 
-def _scales(point: Point) -> Floats:
-    """Return the size of a long step in each coordinate."""
-    layout = point.layout
-    variances = (point.lower**2).sum(axis=1)
-    # The effects of a nested factor can be far more noise to a level than the rows are.
-    spread = np.sqrt(variances + layout.noise**2 + variances.max() / 400)
-    return np.concatenate([np.ones(len(point.fixed)), spread[layout.rows]])
-
-
 def _shortened(point: Point, step: Floats) -> Iterator[Floats]:
-    step = step / max(1, np.abs(step / _scales(point)).max())
+    step = step / max(1, np.abs(step / point.scales()).max())
     for _ in range(12):
         yield step
         step = step / 2.5
@@ -188,11 +179,8 @@ def exact_hessian(
     """
     point = state.point
     gradient, approximate = derivatives(deviance, state)
-    is_free = np.concatenate(
-        [np.ones(len(point.fixed), bool), ~point.is_null()[point.layout.columns]]
-    )
-    longest = _scales(point)
-    longest[len(point.fixed) :] = np.abs(point.lower.diagonal())[point.layout.columns] * 20
+    is_free, longest, columns = point.varies(), point.scales(), point.layout.columns
+    longest[len(point.fixed) :][: len(columns)] = np.abs(point.lower.diagonal())[columns] * 20
     errors = np.minimum(1 / np.sqrt(np.abs(approximate.diagonal()) + 1e-300), longest)
 
     def probe(step: Floats) -> tuple[Floats, Floats]:

@@ -44,6 +44,16 @@ class EffectBlock:
         """The linear predictors that it adds to."""
         return slice(self.first, self.first + (len(self.predictors) or 1))
 
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether its effects must share one correlation. Two have only one anyway."""
+        return self.term.structure == "cs" and len(self.transform) > 2
+
+    @property
+    def parameter_count(self) -> int:
+        size = len(self.transform)
+        return size + (1 if self.is_symmetric else size * (size - 1) // 2)
+
     def unit(self, scale: float) -> float:
         """Only the formula's own predictor is in the response's units, and so needs a scale."""
         return 1.0 if self.first else scale
@@ -132,9 +142,6 @@ def random_effects(
             f"The random terms have {total:,} columns, and the limit is {MAX_COLUMNS}. The widest "
             f"has {listing(widest.terms.labels)}. The grouping factor goes after the bar."
         )
-    for term, columns in zip(terms, designs, strict=True):
-        if term.structure == "cs" and copies * len(columns.names) > 2:  # two have one correlation
-            raise ModelError(f"cs() is fitted for two columns, and not for more. {NO_STRUCTURE}")
     widths: Counter[str] = Counter()
     for term, columns in zip(terms, designs, strict=True):
         widths[term.group_name] += copies * len(columns.names)
@@ -192,6 +199,8 @@ def random_effects(
             doubts.append(Doubt("fixed_and_random", message, group=group))
     found = (block for position in sorted(blocks) for block in blocks[position][::tie_order])
     in_order = tuple(sorted(found, key=lambda block: block.first))
+    if call.function == "brm" and any(block.is_symmetric for block in in_order):
+        raise ModelError(f"brm fits cs() for two columns, and not for more. {NO_STRUCTURE}")
     return RandomEffects(in_order, groups, sets, spans, z[:, :used], tuple(doubts))
 
 

@@ -27,10 +27,16 @@ def best_optimum(
     best = minimise(deviance, layout.point(fixed, factor))
     if not np.isfinite(best.state.value):
         return best
+    if layout.symmetric and not best.state.point.varies().all():
+        best = _best_of(deviance, best, _other_correlations(best.state.point))
     is_ample = rows >= _ROWS_AN_EFFECT * layout.levels.sum() and layout.levels.min() >= _LEVELS
     if best.converged and (rows > SMALL_DATA or is_ample or _is_well_determined(deviance, best)):
         return best
-    for start in _other_starts(best.state.point):
+    return _best_of(deviance, best, _other_starts(best.state.point))
+
+
+def _best_of(deviance: Deviance[S], best: Optimum[S], starts: Iterator[Point]) -> Optimum[S]:
+    for start in starts:
         other = minimise(deviance, start, best.state)
         # A run that does not converge is chasing huge variances, where Laplace's method fails.
         gain = best.state.value - other.state.value
@@ -42,6 +48,17 @@ def best_optimum(
 def _is_well_determined(deviance: Deviance[S], optimum: Optimum[S]) -> bool:
     effective_levels = deviance.gradient(optimum.state).effective_levels
     return bool(np.linalg.eigvalsh(effective_levels)[0] > 8)
+
+
+def _other_correlations(point: Point) -> Iterator[Point]:
+    """Under compound symmetry, each sign of the correlation may silence other effects."""
+    layout = point.layout
+    for angle in (0.3, 0.9, 1.4):
+        factor = point.factor
+        for own, at in point.symmetric:
+            even = np.full(own.size, np.sqrt(np.mean(at[:-1] ** 2) + own.noise / 4))
+            factor[own.span, own.span] = own.root(np.r_[even, angle])
+        yield layout.point(point.fixed, factor)
 
 
 def _other_starts(point: Point) -> Iterator[Point]:

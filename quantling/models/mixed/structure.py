@@ -32,6 +32,7 @@ class RandomColumn(NamedTuple):
 class RandomStructure:
     formula: Formula
     columns: list[RandomColumn]
+    parameter_count: int
 
     @classmethod
     def of(cls, formula: Formula, effects: RandomEffects) -> RandomStructure:
@@ -42,7 +43,8 @@ class RandomStructure:
         ]
         order = [(term.group_name, term.columns.labels) for term in formula.random]
         own.sort(key=lambda term: order.index((term.group_name, term.columns.labels)))
-        return cls(formula, [column for term in own for column in _columns(term, designs[term])])
+        columns = [column for term in own for column in _columns(term, designs[term])]
+        return cls(formula, columns, sum(block.parameter_count for block in effects.blocks))
 
     @property
     def terms(self) -> list[RandomTerm]:
@@ -87,8 +89,8 @@ class RandomStructure:
 
 def write_bar(columns: str, owner: RandomTerm, correlated: bool) -> str:
     group = ":".join(map(as_operand, owner.group.values()))
-    if owner.structure == "diag" and not correlated:
-        return f"diag({columns} | {group})"
+    if owner.structure == ("cs" if correlated else "diag"):
+        return f"{owner.structure}({columns} | {group})"
     return f"({columns} {'|' if correlated else '||'} {group})"
 
 

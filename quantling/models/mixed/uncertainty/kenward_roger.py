@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from quantling.core.errors import ArgumentError
 from quantling.core.numbers import Floats
 from quantling.models.basis import quadratic_forms
 from quantling.models.mixed.deviances.lmm import LinearFit, ProfiledDeviance
@@ -50,7 +51,8 @@ class KenwardRoger:
 
 
 def kenward_roger(deviance: ProfiledDeviance, optimum: LinearFit) -> KenwardRoger:
-    layout = optimum.point.layout
+    if (layout := optimum.point.layout).symmetric:
+        raise ArgumentError("Kenward and Roger's method is not for cs(). Use Satterthwaite's.")
     # A variance of zero is lifted a little, so that differences can be taken on both sides.
     sizes = np.maximum(np.abs(optimum.point.lower.diagonal()), 1e-2 * layout.noise)
     point = replace(optimum.point, lower=np.diag(sizes))

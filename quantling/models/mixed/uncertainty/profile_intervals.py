@@ -8,7 +8,7 @@ standard deviations and correlations need no coordinates of their own, and no bo
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -39,10 +39,12 @@ class Target:
     row: Floats
     pairs: tuple[tuple[Floats, Floats], ...] = ()
     unit: float = 1.0
+    least: float = -1.0  # of a correlation
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return {"fixed": (-math.inf, math.inf), "cor": (-1, 1)}.get(self.kind, (0, math.inf))
+        own = {"fixed": (-math.inf, math.inf), "cor": (self.least, 1)}
+        return own.get(self.kind, (0, math.inf))
 
     def forms(self, point: Point) -> Floats:
         """Return each product's gradient in Σ, as L' gradient L."""
@@ -92,8 +94,9 @@ def variance_targets(effects: RandomEffects, scale: Floats, unit: float) -> list
         rows[:, block.span] = block.transform
         names = iter(variance_names(block))
         found += [Target(next(names), "sd", scale, ((v, v),), block.unit(unit)) for v in rows]
+        least = -1 / (len(rows) - 1 if block.is_symmetric else 1)
         for v, w in combinations(rows, 2):
-            found.append(Target(next(names), "cor", scale, ((v, v), (w, w), (v, w))))
+            found.append(Target(next(names), "cor", scale, ((v, v), (w, w), (v, w)), least=least))
     return found
 
 
@@ -145,7 +148,7 @@ def profile_limits(
         # Where a standard deviation may be zero, the correlation may be anything.
         for pair in target.pairs[:2]:
             if not _limit(deviance, optimum, Target("", "sd", target.row, (pair,)), rise, -1):
-                return -1, 1
+                return target.bounds
     return _limit(deviance, optimum, target, rise, -1), _limit(deviance, optimum, target, rise, 1)
 
 
@@ -154,10 +157,11 @@ def _standard_error(deviance: Deviance[Any], optimum: Any, target: Target) -> fl
     point, local = optimum.point, target.at(optimum.point)
     changes = point.derivatives(deviance.gradient(optimum))[2]
     gradient = local.gradient @ target.jacobian(point, changes)
-    hessian, layout = derivatives(deviance, optimum)[1], point.layout
-    spread = np.hypot(point.lower.diagonal(), layout.noise)[layout.rows]
+    hessian, spread = derivatives(deviance, optimum)[1], point.scales()[len(point.fixed) :]
     hessian += np.diag(np.r_[0 * point.fixed, 2 / spread**2])  # for a flat direction
     error = math.sqrt(abs(2 * gradient @ np.linalg.pinv(hessian, hermitian=True) @ gradient))
+    if target.kind == "sd" and point.shapes:  # there, one of zero has no slope
+        error = max(error, target.at(replace(point, lower=np.diag(point.layout.noise))).value / 10)
     return (
         min(max(error, 0.05 * (1 - local.value**2), 0.02), 0.4) if target.kind == "cor" else error
     )

@@ -73,8 +73,7 @@ def calibrate(laplace: LaplaceDeviance, optimum: Mode) -> tuple[Floats, Floats]:
     gain = start.root.T @ (axes * np.sqrt((sizes - 1).clip(0)))  # no error may become smaller
 
     point = state.point
-    varies = ~point.is_null()[point.layout.columns]
-    is_free = np.r_[np.ones(count, bool), varies]
+    varies = (is_free := point.varies())[count:]
     steps = standard_steps(derivatives(deviance, state)[1][np.ix_(is_free, is_free)])[:, count:]
     steps = np.linalg.qr(steps)[1]  # the same covariance, from no more steps than needed
     changes = np.tensordot(steps, point.derivatives(deviance.gradient(state))[2][varies], 1)
