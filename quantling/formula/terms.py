@@ -33,7 +33,7 @@ MAX_TERMS = 10_000
 
 Term = tuple[str, ...]
 _STRUCTURES = ("us", "diag", "cs", "homcs", "homdiag", "ar1")
-NO_STRUCTURE = (
+_NO_STRUCTURE = (
     "For one variance and one correlation among a factor's levels, write (1 | g) + (1 | g:f), and "
     "for one variance alone (1 | g:f). For AR(1) errors, pass rho=."
 )
@@ -268,7 +268,7 @@ def _structured_terms(call: Call) -> list[RandomTerm]:
                 for t in _random_terms(bar)
             ]
     raise call.place.error(
-        f"Only us(), diag() and cs() are fitted, each around one term: diag(x | g). {NO_STRUCTURE}"
+        f"Only us(), diag() and cs() are fitted, each around one term: diag(x | g). {_NO_STRUCTURE}"
     )
 
 

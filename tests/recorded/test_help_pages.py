@@ -233,7 +233,6 @@ def test_mincriterion_is_one_less_alpha():
         (lambda: ql.lm("y ~ x", d, subset="c(-1, 2)"), "counts rows as R does"),
         (lambda: ql.lm("y ~ x", d, subset=[-1]), "as text"),
         (lambda: ql.lmer("y ~ cs(0 + pos | s)", d).using("kenward-roger").vcov(), "not for cs"),
-        (lambda: ql.brm("y ~ cs(0 + pos | s)", d), "two columns"),
         (lambda: ql.lmer("y ~ ar1(0 + pos | s)", d), "rho="),
         (lambda: ql.lmer("y ~ (dummy(mode, 'writen') | s)", d), "Did you mean 'written'"),
         (lambda: ql.dist(x, "bray"), "negative"),

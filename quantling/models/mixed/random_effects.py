@@ -15,7 +15,7 @@ from quantling.core.factors import Factor, cross
 from quantling.core.numbers import Flags, Floats, Integers
 from quantling.formula.design import Design, design
 from quantling.formula.frame import ModelFrame
-from quantling.formula.terms import NO_STRUCTURE, RandomTerm
+from quantling.formula.terms import RandomTerm
 from quantling.formula.values import Logical, Matrix, as_factor
 from quantling.models.basis import orthonormalise
 from quantling.models.mixed.solver.elimination_order import EliminationOrder, separable_sets
@@ -199,8 +199,6 @@ def random_effects(
             doubts.append(Doubt("fixed_and_random", message, group=group))
     found = (block for position in sorted(blocks) for block in blocks[position][::tie_order])
     in_order = tuple(sorted(found, key=lambda block: block.first))
-    if call.function == "brm" and any(block.is_symmetric for block in in_order):
-        raise ModelError(f"brm fits cs() for two columns, and not for more. {NO_STRUCTURE}")
     return RandomEffects(in_order, groups, sets, spans, z[:, :used], tuple(doubts))
 
 

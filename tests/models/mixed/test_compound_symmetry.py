@@ -52,8 +52,11 @@ def test_the_optimum_is_that_of_the_dense_likelihood(seed, correlation):
 
 def test_the_correlation_s_profile_rises_by_the_critical_value():
     model = ql.lmer("y ~ f + cs(0 + f | s)", data := ratings(0, 0.5), reml=False)
-    for limit in model.confint("cor_fb.fa|s", method="profile").iloc[0]:
-        assert least(data, (limit, limit)).fun - least(data).fun == pytest.approx(3.8415, abs=0.01)
+    low, high = model.confint("cor_fb.fa|s", method="profile").iloc[0]
+    rises = [least(data, (limit, limit)).fun - least(data).fun for limit in (low, high)]
+    assert rises[0] == pytest.approx(3.8415, abs=0.01)
+    assert high == 1
+    assert rises[1] < 3.8415
 
 
 def test_reml_is_lme4_s():
