@@ -197,6 +197,28 @@ def _classifier_of_format_0(version: int, fields: State, learned: object) -> obj
     return model
 
 
+def mackay_start(deviance: Any, layout: Any, fixed: Any) -> tuple[Any, Any]:
+    """Start as the mixed models of format 0 did, so that their last digits stay what they were.
+
+    That is a step which scales Σ to the spread of the estimated effects (MacKay 1992).
+    """
+    import numpy as np
+    from scipy.linalg.lapack import dsyev
+
+    state = deviance.evaluate(layout.point(fixed, layout.identity * 0.7), None, 0.1)
+    if not np.isfinite(state.value):
+        return state.point, state
+    slopes, change = deviance.gradient(state), layout.identity.copy()
+    for block in ((span, span) for span in layout.blocks):
+        sizes, axes, _ = dsyev(slopes.effective_levels[block] + 1e-3 * change[block])
+        root = axes / np.sqrt(np.maximum(sizes, 1e-3)) @ axes.T
+        sizes, axes, _ = dsyev(root @ slopes.spherical[block] @ root)
+        change[block] = axes * np.sqrt(np.maximum(1 - sizes, 0.01))
+    trial = deviance.evaluate(layout.point(fixed, state.point.factor @ change), state, 0.1)
+    state = trial if trial.value < state.value else state
+    return state.point, state
+
+
 def shuffle_in_turn(cells: Any, generator: Any) -> Any:
     """Shuffle as the forests of format 0 did, so that their importance stays what it was.
 

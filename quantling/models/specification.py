@@ -60,6 +60,10 @@ class Specification:
     centres_slopes: bool = True  # whether || codes a factor its own way; not in 0.2.0's pickles
     mixes_lines: bool = True  # whether xt = "cr" has mgcv's two variances; likewise
 
+    @property
+    def is_from_old_pickle(self) -> bool:
+        return not self.mixes_lines
+
     def parts(self) -> dict[str, Formula]:
         """Read the formulas for the family's other parameters, less those that change nothing."""
         found = {part: read_formula(text) for part, text in self.options.get("parts", {}).items()}

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from quantling.core.numbers import Floats
+from quantling.io.migration import mackay_start
 from quantling.models.description import Description
 from quantling.models.mixed.model import MixedModel
-from quantling.models.mixed.moment_start import HasScores
+from quantling.models.mixed.moment_start import HasScores, moment_start
 from quantling.models.mixed.optimiser import Optimum, S
 from quantling.models.mixed.parameters import FactorLayout
 from quantling.models.mixed.random_effects import RandomEffects
@@ -33,7 +34,12 @@ def optimise(
         is_other = description.span is not None or description.frame is not near._frame
         factor = near._factor if is_other else None
     layout = FactorLayout(effects, information)
-    return best_optimum(deviance, layout, fixed, len(description.frame), factor)
+    if factor is None and description.call.is_from_old_pickle:
+        start, state = mackay_start(deviance, layout, fixed)
+    else:
+        factor = moment_start(deviance, layout, fixed) if factor is None else factor
+        start, state = layout.point(fixed, factor), None
+    return best_optimum(deviance, start, state, len(description.frame))
 
 
 def final_deviance(state: Any) -> tuple[float, float]:

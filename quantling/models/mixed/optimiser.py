@@ -53,7 +53,7 @@ class Optimum(Generic[S]):
 
 
 def minimise(deviance: Deviance[S], start: Point, near: S | None = None) -> Optimum[S]:
-    state = deviance.evaluate(start, near, 0.1)
+    state = near if near and near.point is start else deviance.evaluate(start, near, 0.1)
     if not math.isfinite(state.value):
         return Optimum(state, False)
     slack, last, before, setbacks = 0.1, None, 0.0, 0

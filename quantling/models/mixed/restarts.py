@@ -10,21 +10,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from quantling.core.numbers import Floats
-from quantling.models.mixed.moment_start import HasScores, moment_start
 from quantling.models.mixed.optimiser import Deviance, Optimum, S, minimise
-from quantling.models.mixed.parameters import FactorLayout, Point
+from quantling.models.mixed.parameters import Point
 
 SMALL_DATA = 1_000
 # In designs like those of tests/benchmarks/optima.py, a second start only gains below 2 rows.
 _ROWS_AN_EFFECT, _LEVELS = 2.5, 8
 
 
-def best_optimum(
-    deviance: HasScores[S], layout: FactorLayout, fixed: Floats, rows: int, factor: Floats | None
-) -> Optimum[S]:
-    factor = moment_start(deviance, layout, fixed) if factor is None else factor
-    best = minimise(deviance, layout.point(fixed, factor))
+def best_optimum(deviance: Deviance[S], start: Point, near: S | None, rows: int) -> Optimum[S]:
+    layout, best = start.layout, minimise(deviance, start, near)
     if not np.isfinite(best.state.value):
         return best
     if layout.symmetric and not best.state.point.varies().all():
