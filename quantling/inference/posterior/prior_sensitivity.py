@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from quantling.core import upward
 from quantling.core.arguments import check_level, check_number
+from quantling.core.doubt import Doubt
 from quantling.core.errors import ArgumentError, quietly
+from quantling.core.numbers import Floats
 from quantling.core.runtime.parallel import progress
 from quantling.inference.posterior import savage_dickey
 from quantling.inference.posterior.bridge_sampling import as_ratio
 from quantling.inference.posterior.protocols import Names, Sampled, check_sampled, chosen_draws
 from quantling.inference.posterior.results import PosteriorTable
+from quantling.inference.posterior.savage_dickey import Evidence
 from quantling.inference.protocols import ModelLike
 from quantling.inference.results import inherited_doubts
+from quantling.models.bayes.language.distributions import Distribution, read_distribution
 from quantling.models.bayes.language.prior import prior
 from quantling.models.bayes.result.draws import direction, summarised
 
 _SCALED = ("normal", "student_t", "cauchy", "logistic", "double_exponential")
+_LEAST_SHARE = 0.8  # of the draws, as the effective number under the weights
 _TIMES = (0.25, 0.5, 1, 2, 4)
 
 
@@ -59,6 +66,51 @@ def _priors(model: Sampled, name: str, scales: list[float] | None) -> dict[float
     return {width: f"{own.name or 'normal'}({start}{width:.15g})" for width in widths}
 
 
+class _Posterior(NamedTuple):
+    """One coefficient's, under some prior."""
+
+    prior: Distribution
+    draws: Floats
+    evidence: Evidence
+
+    def under(self, other: Distribution) -> _Posterior | None:
+        """Weight the draws for another prior, unless that would leave too few that count."""
+        draws = np.sort(self.draws)
+        logs = other.log_density(draws) - self.prior.log_density(draws)
+        weights = special.softmax(logs)
+        if len(draws) * weights @ weights > 1 / _LEAST_SHARE:
+            return None
+        # The model without the coefficient is the same, so the mean weight is all that BF gains.
+        gain = special.logsumexp(logs) - math.log(len(draws))
+        evidence = self.evidence._replace(log_bf=self.evidence.log_bf + gain)
+        chosen = weights.cumsum().searchsorted(np.arange(0.5, len(draws)) / len(draws))
+        return _Posterior(other, draws[chosen], evidence)
+
+
+def _posteriors(
+    fit: Sampled, name: str, texts: Iterable[str], null: float
+) -> dict[str, _Posterior]:
+    """Go from the widest prior down, since draws can be weighted only for what they cover."""
+    own, fitted, found = fit.priors[name], list[_Posterior](), {}
+
+    def of(model: Sampled) -> _Posterior:
+        evidence = savage_dickey.evidence(model, name, null)
+        evidence = evidence._replace(doubts=(*inherited_doubts(model), *evidence.doubts))
+        fitted.append(_Posterior(model.priors[name], model.draws(name)[name].to_numpy(), evidence))
+        return fitted[-1]
+
+    if own.name:
+        of(fit)
+    for text in progress(list(texts)[::-1], f"Priors of {name}"):
+        wanted = read_distribution(text).within(own.lower, own.upper)
+        if not (known := next(filter(None, (each.under(wanted) for each in fitted)), None)):
+            with quietly():
+                refit = fit.update(prior=prior(text, name, lb=own.lower, ub=own.upper))
+            known = of(refit)
+        found[text] = known
+    return found
+
+
 def prior_sensitivity(
     model: ModelLike,
     parameters: Names = None,
@@ -69,7 +121,8 @@ def prior_sensitivity(
 ) -> PriorSensitivity:
     """Show how a coefficient's estimate, direction and Bayes factor move with its prior's width.
 
-    The model is fitted again for each coefficient and width, with the other priors as they were.
+    The other priors stay as they were. The draws are weighted for a width that changes the
+    posterior little, and otherwise the model is fitted again.
 
     Parameters
     ----------
@@ -101,23 +154,21 @@ def prior_sensitivity(
             raise ArgumentError(f"`scales` is a list of widths, as in [0.1, 1], not {scales!r}.")
         widths = sorted(check_number("scales", x, above=0) for x in scales)
     names = list(map(str, chosen_draws(fit, parameters, intercepts=False)))
-    runs = [(name, *own) for name in names for own in _priors(fit, name, widths).items()]
-    rows, doubts = [], []
+    priors = {name: _priors(fit, name, widths) for name in names}
+    rows, doubts = [], list[Doubt]()
     notes = [
         f"Estimates are posterior means, with {100 * level:g}% credible intervals.",
         f"The probability of direction (pd) and the Bayes factor are against the value {null:g}.",
     ]
-    for name, scale, text in progress(runs, "prior_sensitivity"):
-        own = fit.priors[name]
-        new = prior(text, name, lb=own.lower, ub=own.upper)
-        with quietly():
-            refit = fit if text == str(own) else fit.update(prior=new)
-        draws, found = refit.draws(name)[name].to_numpy(), savage_dickey.evidence(refit, name, null)
-        row = {"term": name, "prior": text, "scale": scale} | summarised(draws, level)
-        row |= {"pd": direction(draws, null), "bf": as_ratio(found.log_bf), "log_bf": found.log_bf}
-        rows.append(row)
-        notes += [savage_dickey.BRIDGED] * found.is_bridged
-        doubts += [*inherited_doubts(refit), *found.doubts]
+    for name, texts in priors.items():
+        posteriors = _posteriors(fit, name, texts.values(), null)
+        for scale, text in texts.items():
+            _, draws, found = posteriors[text]
+            row = {"term": name, "prior": text, "scale": scale} | summarised(draws, level)
+            row |= {"pd": direction(draws, null), "bf": as_ratio(found.log_bf)}
+            rows.append(row | {"log_bf": found.log_bf})
+            notes += [savage_dickey.BRIDGED] * found.is_bridged
+            doubts += found.doubts
     table = pd.DataFrame(rows).drop(columns="std_error")
     said, doubted = tuple(dict.fromkeys(notes)), tuple(dict.fromkeys(doubts))
     title = "Sensitivity to the prior"
