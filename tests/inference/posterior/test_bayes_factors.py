@@ -6,6 +6,7 @@ import pytest
 from scipy import special
 
 import quantling as ql
+from quantling.inference.posterior import prior_sensitivity
 
 BRMS = json.loads(Path(__file__).with_name("brms.json").read_text())
 
@@ -51,10 +52,10 @@ def test_sensitivity_follows_the_closed_form(conjugate):
 
 
 def test_weighted_draws_follow_the_closed_form_too(conjugate, monkeypatch):
-    wanted = conjugate.fit.update(prior={"b_x": "normal(0, 0.5)"}).draws("b_x")["b_x"]
-    monkeypatch.setattr(type(conjugate.fit), "update", lambda *_, **__: pytest.fail("refitted"))
-    found = ql.prior_sensitivity(conjugate.fit, "x", [0.5, 3, 30])
-    exact = [conjugate.log_marginal(x=x) - conjugate.log_marginal(x=0) for x in (0.5, 3, 30)]
+    wanted = conjugate.fit.update(prior={"b_x": "normal(0, 0.7)"}).draws("b_x")["b_x"]
+    monkeypatch.setattr(prior_sensitivity, "prior", lambda *_, **__: pytest.fail("It refits."))
+    found = ql.prior_sensitivity(conjugate.fit, "x", [0.7, 3, 30])
+    exact = [conjugate.log_marginal(x=x) - conjugate.log_marginal(x=0) for x in (0.7, 3, 30)]
     assert found.log_bf.tolist() == pytest.approx(exact, abs=0.12)
     assert found.estimate[0] == pytest.approx(wanted.mean(), abs=0.07 * wanted.std())
     assert found.conf_high[0] == pytest.approx(wanted.quantile(0.975), abs=0.2 * wanted.std())
