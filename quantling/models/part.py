@@ -27,8 +27,9 @@ def with_components(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Join the tables of a model's formulas, and name them if there are several."""
     if len(tables) == 1:
         return tables["cond"]
-    whole = pd.concat(tables, names=["component", None])
-    return whole.reset_index(level=0).reset_index(drop=True)
+    whole = pd.concat(tables.values(), ignore_index=True)
+    whole.insert(0, "component", [name for name, own in tables.items() for _ in range(len(own))])
+    return whole
 
 
 @dataclass(frozen=True, eq=False, repr=False)

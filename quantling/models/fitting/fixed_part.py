@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from quantling.core.doubt import Doubt
@@ -15,12 +17,17 @@ from quantling.models.fitting.separation import describe_separation
 
 
 def fit_fixed_part(
-    description: Description, start: Floats | None = None
+    description: Description, start: Floats | None = None, is_start: bool = False
 ) -> tuple[Maximum, tuple[Doubt, ...], Floats | None]:
     """Return the maximum and, under separation, a doubt and the way that each coefficient runs."""
     main, columns, offset = description.main, description.columns, description.offset
     likelihood = description.family.likelihood(description.response)
-    found = maximum_likelihood(likelihood, columns, offset, start)
+    enough = 1e-14
+    if is_start and likelihood.family.link.name in ("logit", "log"):
+        # Under separation, each step moves some row's linear predictor by about 1. This is less.
+        weights = description.response.weights
+        enough = 0.3 * math.sqrt(weights[weights > 0].min() / weights.sum() / max(columns.width, 1))
+    found = maximum_likelihood(likelihood, columns, offset, start, enough)
     if found.escape is None:
         return found, (), None
     if description.span is not None:  # nobody reads the doubts of a restricted model

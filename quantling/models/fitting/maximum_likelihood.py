@@ -48,7 +48,11 @@ def problem_of(
 
 
 def maximum_likelihood(
-    likelihood: Likelihood, columns: FixedColumns, offset: Floats, start: Floats | None = None
+    likelihood: Likelihood,
+    columns: FixedColumns,
+    offset: Floats,
+    start: Floats | None = None,
+    enough: float = 1e-14,
 ) -> Maximum:
     """Return the optimum, with the likelihood's own kind of information there.
 
@@ -62,7 +66,7 @@ def maximum_likelihood(
             likelihood, start = likelihood.start(columns, offset)
             problem = problem_of(likelihood, columns, offset)
             fit = problem.evaluate(np.concatenate([start, likelihood.extras]))
-        found = maximise(problem, fit.coefficients, fit, likelihood.has_limits)
+        found = maximise(problem, fit.coefficients, fit, likelihood.has_limits, enough)
         if likelihood.is_observed or isinstance(problem, JointProblem):
             return found
         # Newton's method came first, as Fisher's scoring crawls where the model fits badly.

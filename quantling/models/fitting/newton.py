@@ -117,8 +117,10 @@ class Maximum:
     escape: Floats | None = None  # a direction in which the likelihood rises for ever
 
 
-def maximise(problem: Problem, start: Floats, fit: Any, has_limits: bool = False) -> Maximum:
-    """Iterate to the optimum of a dense problem.
+def maximise(
+    problem: Problem, start: Floats, fit: Any, has_limits: bool = False, enough: float = 1e-14
+) -> Maximum:
+    """Iterate to the optimum of a dense problem, or until no step is over `enough`.
 
     Under separation there is none. The estimates are then those at which R's rule stops, so that
     a textbook's output can be recognised. With `has_limits`, any other run without end is a result.
@@ -127,7 +129,7 @@ def maximise(problem: Problem, start: Floats, fit: Any, has_limits: bool = False
     before, earlier = math.inf, np.zeros(0)
     for count, now in enumerate(iterates(problem, start, fit), start=1):
         coefficients, fit, information = now.coefficients, now.fit, now.factor.matrix
-        if np.abs(now.step).max(initial=0) <= 1e-9 * np.abs(coefficients).max(initial=0) + 1e-14:
+        if np.abs(now.step).max(initial=0) <= 1e-9 * np.abs(coefficients).max(initial=0) + enough:
             return Maximum(coefficients, fit, information, count, True)
         change = abs(before - fit.deviance) / (abs(fit.deviance) + 0.1)
         if as_in_r is None and (change < _R_TOLERANCE or count == _R_ITERATIONS):

@@ -104,7 +104,9 @@ def fit_laplace(description: Description, near: Model | None = None) -> Generali
             "overdispersion, use glmer_nb, or add a random intercept for each row."
         )
     # The fit without random effects is the start, and shows any separation.
-    start, doubts, runaway = fit_fixed_part(description)
+    start, doubts, runaway = fit_fixed_part(
+        description, is_start=not description.call.is_from_old_pickle
+    )
     if family.has_dispersion and not start.fit.deviance > 0:
         raise ModelError(f"The fixed effects fit {description.frame.response_name} exactly.")
     likelihood = start.fit.likelihood.joint(start.fit.deviance / response.nobs)
