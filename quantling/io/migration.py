@@ -205,6 +205,7 @@ def mackay_start(deviance: Any, layout: Any, fixed: Any) -> tuple[Any, Any]:
     import numpy as np
     from scipy.linalg.lapack import dsyev
 
+    layout.slack = 0.1
     state = deviance.evaluate(layout.point(fixed, layout.identity * 0.7), None, 0.1)
     if not np.isfinite(state.value):
         return state.point, state

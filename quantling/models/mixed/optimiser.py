@@ -53,10 +53,11 @@ class Optimum(Generic[S]):
 
 
 def minimise(deviance: Deviance[S], start: Point, near: S | None = None) -> Optimum[S]:
-    state = near if near and near.point is start else deviance.evaluate(start, near, 0.1)
+    slack = loosest = start.layout.slack
+    state = near if near and near.point is start else deviance.evaluate(start, near, slack)
     if not math.isfinite(state.value):
         return Optimum(state, False)
-    slack, last, before, setbacks = 0.1, None, 0.0, 0
+    last, before, setbacks = None, 0.0, 0
     roughness = start.layout.roughness
     goal = max(_TOLERANCE, roughness)
     for iteration in range(MAX_ITERATIONS):
@@ -86,7 +87,7 @@ def minimise(deviance: Deviance[S], start: Point, near: S | None = None) -> Opti
             escape = _newton_step(point, gradient, hessian)[1]
         if is_flat and escape is None:
             return _finish(deviance, state, step)
-        tolerance = min(max(1e-4 * promise, 1e-10), 0.1)
+        tolerance = max(loosest * min(promise / 1000, 1), 1e-10)
         if is_flat:
             assert escape is not None
             step, margin = escape, -goal

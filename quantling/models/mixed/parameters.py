@@ -35,6 +35,7 @@ class FactorLayout:
     """Which entries of T are free."""
 
     def __init__(self, effects: RandomEffects, information: float) -> None:
+        self.slack = 1.0  # in deviance, of an inner fit that is far from the optimum
         self.blocks = [block.span for block in effects.blocks]
         self.roughness = effects.roughness
         self.identity = np.eye(effects.z.shape[1])
