@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 FEWEST_DRAWS = 500  # where all of them would take long
 BUDGET = 10_000_000  # draws times distinct rows times outcomes
 _MANY_ROWS = 500  # in every average, from which the rows share the work of integrating
+_TRIAL_DRAWS, NEGLIGIBLE = 12, 0.05  # to try that on; its error, in standard deviations
 _CELLS = 1 << 16  # draws times rows at a time, which stay in the processor's cache
 
 _Means = Callable[[slice, Iterable[Floats]], Iterable[Floats]]
@@ -38,13 +39,13 @@ class PosteriorAverages:
         assert isinstance(averager.model, HasDraws)
         self.averager, self.all_draws = averager, averager.model.coefficient_draws()
         self.count, self.is_settled = len(self.all_draws), False  # how many draws are used
+        self.may_share: bool | None = None  # whether rows may share an integral, once tried
 
     def use(self, count: int) -> None:
         self.count, self.is_settled = min(count, len(self.all_draws)), True
 
-    @property
-    def chosen(self) -> Integers:
-        return np.linspace(0, len(self.all_draws) - 1, self.count).astype(np.intp)
+    def _chosen(self, count: int) -> Integers:
+        return np.linspace(0, len(self.all_draws) - 1, count).astype(np.intp)
 
     def average(self, data: pd.DataFrame, offset: Floats, shares: Any) -> Floats:
         """Return the sums under each row of `shares`, by that row, outcome and draw."""
@@ -52,24 +53,35 @@ class PosteriorAverages:
 
         averager = self.averager
         if not averager.needs_model and averager.scale.link_name == "identity":
-            sums = averager.average_on_link(data, offset, shares).draws
-            assert sums is not None
-            sums = sums[:, self.chosen]
+            draws = averager.average_on_link(data, offset, shares).draws
+            assert draws is not None
+            draws = draws[:, self._chosen(self.count)]
             origin = averager.scale.back(np.zeros(1))  # the shares of a slope do not add up to 1
-            return (averager.scale.stretch * sums + origin * shares.sum(axis=1)[:, None])[:, None]
+            return (averager.scale.stretch * draws + origin * shares.sum(axis=1)[:, None])[:, None]
         first = np.unique(codes := self._distinct(data, offset), return_index=True)[1]
         merged = shares @ csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+        sums = partial(self._sums, data.iloc[first], offset[first], merged.tocsc())
         has_many = (merged.sum(axis=1) ** 2 > _MANY_ROWS * merged.power(2).sum(axis=1)).all()
-        outcomes = len(averager.linear.outcomes) or 1
+        if averager.integrates and has_many and self.may_share is None:
+            # A few rows may outweigh all others, and then need the whole integral.
+            shared, whole = (sums(min(_TRIAL_DRAWS, self.count), way) for way in (True, False))
+            errors = np.abs(shared - whole).mean(axis=-1)
+            self.may_share = bool((errors <= NEGLIGIBLE * whole.std(axis=-1)).all())
+        is_shared = bool(has_many and self.may_share)
         if not self.is_settled:  # the first average decides, as all must have the same draws
-            work = 1 if not averager.integrates else 2 if has_many else 10
-            self.use(max(BUDGET // (len(first) * outcomes * work), FEWEST_DRAWS))
-        data, merged, size = data.iloc[first], merged.tocsc(), max(_CELLS // self.count, 1)
-        points = self._points(self._means(data, offset[first]), data, has_many)
-        total = np.zeros((merged.shape[0], outcomes, self.count))
+            work = 1 if not averager.integrates else 2 if is_shared else 10
+            work *= len(first) * (len(averager.linear.outcomes) or 1)
+            self.use(max(BUDGET // work, FEWEST_DRAWS))
+        return sums(self.count, is_shared)
+
+    def _sums(
+        self, data: pd.DataFrame, offset: Floats, shares: Any, count: int, is_shared: bool
+    ) -> Floats:
+        points = self._points(self._means(data, offset, count), data, count, is_shared)
+        total = np.zeros((shares.shape[0], len(self.averager.linear.outcomes) or 1, count))
         with one_thread(), np.errstate(all="ignore"):
-            for start in range(0, len(first), size):
-                groups, weights = _dense_columns(merged, span := slice(start, start + size))
+            for start in range(0, len(data), size := max(_CELLS // max(count, 100), 1)):
+                groups, weights = _dense_columns(shares, span := slice(start, start + size))
                 for weight, means in points(span):
                     for k, own in enumerate(means):
                         total[groups, k] += weight * _product(weights, own)
@@ -95,30 +107,28 @@ class PosteriorAverages:
         return codes
 
     def _points(
-        self, means: _Means, data: pd.DataFrame, has_many: bool
+        self, means: _Means, data: pd.DataFrame, count: int, is_shared: bool
     ) -> Callable[[slice], Iterable[tuple[float, Iterable[Floats]]]]:
         """Return a function that gives the weight and the means at each point of the integral.
 
-        Among many rows, each stands for just two points.
+        If it `is_shared`, each row stands for just two points.
         """
         averager = self.averager
         products, covariances = np.zeros((1, 1, len(data), 0)), np.zeros((0, 1))
         if averager.integrates and averager.random == "population":
             assert isinstance(averager.model, HasRandomDraws)
             products, covariances = averager.model.spread_draws(data)
-            covariances = covariances[:, self.chosen]
+            covariances = covariances[:, self._chosen(count)]
         noise = np.zeros((*products.shape[:3], 1))
         noise[0, 0] = averager.noise * averager.integrates
         products = np.concatenate([products, noise], axis=-1)
         covariances = np.vstack([covariances, np.ones(covariances.shape[1])])
-        is_random = [own.any() for own in products.diagonal().T][
-            : None if averager.needs_model else 1
-        ]
-        if not len(varies := np.flatnonzero(is_random)):
+        is_random = [own.any() for own in products.diagonal().T]
+        if not len(varies := np.flatnonzero(is_random if averager.needs_model else is_random[:1])):
             return lambda span: [(1.0, means(span, ()))]
         products = products[np.ix_(varies, varies)]
         largest = np.nanmax(products @ np.quantile(covariances, 0.9, axis=1), initial=0)
-        if has_many:
+        if is_shared:
             nodes, weights = nodes_by_row(len(varies), len(data))
         else:
             nodes, weights = normal_nodes(len(varies), math.sqrt(largest), averager, True)
@@ -137,15 +147,15 @@ class PosteriorAverages:
 
         return points
 
-    def _means(self, data: pd.DataFrame, offset: Floats) -> _Means:
+    def _means(self, data: pd.DataFrame, offset: Floats, count: int) -> _Means:
         """Return a function like the model's `expectation`."""
-        averager, count = self.averager, self.count
+        averager = self.averager
         model, linear, has_own = averager.model, averager.linear, averager.random == "sample"
         if averager.needs_model:
             assert isinstance(model, HasPosterior)
             return model.expectation(data, offset, None if has_own else "~0", count)
         rows = np.c_[linear.design.matrix_in(linear.frame.scope(data)), offset]
-        draws = np.vstack([self.all_draws[self.chosen].T, np.ones(count)])
+        draws = np.vstack([self.all_draws[self._chosen(count)].T, np.ones(count)])
         if has_own:
             assert isinstance(model, HasRandomDraws)
             matrix, table = model.random_draws(data, count)

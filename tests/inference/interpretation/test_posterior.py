@@ -79,15 +79,19 @@ def test_a_logged_response_comes_back_by_draw(trials):
         ql.joint_tests(fit)
 
 
+@pytest.mark.parametrize("largest", [0, 12])
 @pytest.mark.parametrize(("family", "back"), [("bernoulli", special.expit), ("poisson", np.exp)])
-def test_many_rows_share_the_population_s_integral(trials, family, back):
-    fit = brm(f"{'choice' if family == 'bernoulli' else 'count'} ~ x + (1 | s)", trials, family)
+def test_the_population_s_average_over_many_rows(trials, family, back, largest):
+    formula = f"{'choice' if family == 'bernoulli' else 'count'} ~ x + offset(o) + (1 | s)"
+    fit = brm(formula, trials.assign(o=0.0), family)
     a, b, sd = fit.draws()[["b_Intercept", "b_x", "sd_s__Intercept"]].to_numpy().T
-    x = np.random.default_rng(1).normal(size=(1500, 1))
+    x, o = np.random.default_rng(1).normal(size=(1500, 1)), np.zeros((1500, 1))
+    o[1] = largest  # under a log link, this row may outweigh all others
     nodes, weights = np.polynomial.hermite_e.hermegauss(15)
-    each = [back(a + b * x + sd * node).mean(axis=0) for node in nodes]
+    each = [back(a + b * x + o + sd * node).mean(axis=0) for node in nodes]
     wanted = weights @ each / weights.sum()
-    found = ql.avg_predictions(fit, newdata={"x": x.ravel()}, random="population")
+    rows = {"x": x.ravel(), "o": o.ravel()}
+    found = ql.avg_predictions(fit, newdata=rows, random="population")
     assert np.median(np.abs(found.draws[0] - wanted)) < 0.03 * wanted.std()
 
 
