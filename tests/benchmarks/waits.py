@@ -2,8 +2,9 @@
 
 Usage: python tests/benchmarks/waits.py [REGEX] [--folder DIR]
 
-Cold is the first call of a new process with nothing compiled, imports included. Warm is the next
-call or, for the command, the next process. `--folder` keeps the inputs for another run.
+Cold is the first call of a new process, with nothing compiled and with whatever it has to import.
+Warm is the next call or, for the command, the next process.
+`--folder` keeps the inputs for another run.
 """
 
 import argparse
