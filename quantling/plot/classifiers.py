@@ -14,6 +14,7 @@ from quantling.classify.cross_validate import CrossValidation
 from quantling.classify.partial_dependence import PartialDependence, predictor_columns
 from quantling.core.errors import ArgumentError
 from quantling.core.factors import label
+from quantling.core.numerics.evenly_spaced import evenly_spaced
 from quantling.plot.layout.labels import shortened
 from quantling.plot.layout.ticks import name_levels
 from quantling.plot.maps import scatter, side_legend
@@ -82,7 +83,7 @@ def dependence(
     table, second = result.tidy(), (*result.columns, None)[1]
     if second is not None and second not in result.factors:  # five lines are enough to read
         values = table[second].unique()
-        table = table[table[second].isin(values[np.linspace(0, len(values) - 1, 5).astype(int)])]
+        table = table[table[second].isin(values[evenly_spaced(len(values), 5)])]
     outcomes = list(table["outcome"].unique()) if "outcome" in table else []
     if not outcomes:
         parts, by = [(result.response, table)], second

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from quantling.core.numbers import Floats, Integers
+from quantling.core.numerics.evenly_spaced import evenly_spaced
 from quantling.core.runtime.threads import one_thread
 from quantling.formula.syntax import Name, walk
 from quantling.inference.averages.quadrature import (
@@ -44,9 +45,6 @@ class PosteriorAverages:
     def use(self, count: int) -> None:
         self.count, self.is_settled = min(count, len(self.all_draws)), True
 
-    def _chosen(self, count: int) -> Integers:
-        return np.linspace(0, len(self.all_draws) - 1, count).astype(np.intp)
-
     def average(self, data: pd.DataFrame, offset: Floats, shares: Any) -> Floats:
         """Return the sums under each row of `shares`, by that row, outcome and draw."""
         from scipy.sparse import csr_array
@@ -55,7 +53,7 @@ class PosteriorAverages:
         if not averager.needs_model and averager.scale.link_name == "identity":
             draws = averager.average_on_link(data, offset, shares).draws
             assert draws is not None
-            draws = draws[:, self._chosen(self.count)]
+            draws = draws[:, evenly_spaced(len(self.all_draws), self.count)]
             origin = averager.scale.back(np.zeros(1))  # the shares of a slope do not add up to 1
             return (averager.scale.stretch * draws + origin * shares.sum(axis=1)[:, None])[:, None]
         first = np.unique(codes := self._distinct(data, offset), return_index=True)[1]
@@ -118,7 +116,7 @@ class PosteriorAverages:
         if averager.integrates and averager.random == "population":
             assert isinstance(averager.model, HasRandomDraws)
             products, covariances = averager.model.spread_draws(data)
-            covariances = covariances[:, self._chosen(count)]
+            covariances = covariances[:, evenly_spaced(len(self.all_draws), count)]
         noise = np.zeros((*products.shape[:3], 1))
         noise[0, 0] = averager.noise * averager.integrates
         products = np.concatenate([products, noise], axis=-1)
@@ -141,9 +139,10 @@ class PosteriorAverages:
                 shift = [np.zeros(1)] * (varies[-1] + 1)
                 for place, row in zip(varies, lower, strict=True):
                     shift[place] = reduce(np.add, map(np.multiply, row, node))
+                found = means(span, shift)
                 if start is not None:
-                    check_bounded(averager, np.array(list(means(span, shift))), start)
-                yield weight, means(span, shift)
+                    check_bounded(averager, found := np.array(list(found)), start)
+                yield weight, found
 
         return points
 
@@ -155,7 +154,9 @@ class PosteriorAverages:
             assert isinstance(model, HasPosterior)
             return model.expectation(data, offset, None if has_own else "~0", count)
         rows = np.c_[linear.design.matrix_in(linear.frame.scope(data)), offset]
-        draws = np.vstack([self.all_draws[self._chosen(count)].T, np.ones(count)])
+        draws = np.vstack(
+            [self.all_draws[evenly_spaced(len(self.all_draws), count)].T, np.ones(count)]
+        )
         if has_own:
             assert isinstance(model, HasRandomDraws)
             matrix, table = model.random_draws(data, count)

@@ -13,6 +13,7 @@ from functools import cache
 import numpy as np
 
 from quantling.core.numbers import Floats, Integers
+from quantling.core.numerics.evenly_spaced import evenly_spaced
 from quantling.models.basis import orthonormalise
 from quantling.models.breakpoints.search import BreakProblem, break_columns, descend
 from quantling.models.families.likelihood import Likelihood
@@ -85,7 +86,7 @@ class LikelihoodProblem(BreakProblem):
             return int(np.searchsorted(self.values, found[0], "right")) - 1
 
         if len(others) or len(splits) > min(MOST_SPLITS, MOST_CELLS // len(self.x)):
-            anchors = splits[np.linspace(0, len(splits) - 1, _ANCHORS).astype(int)]
+            anchors = splits[evenly_spaced(len(splits), _ANCHORS)]
             splits = np.array([suggested(), *map(suggested, self.values[anchors])])
         best, before = min(splits.tolist(), key=tried), None
         while best != before:

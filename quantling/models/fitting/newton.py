@@ -12,7 +12,6 @@ import numpy as np
 from scipy.linalg import lapack
 
 from quantling.core.numbers import Floats
-from quantling.core.numerics.cholesky_inverse import cholesky_inverse
 
 MAX_ITERATIONS = 200
 _R_ITERATIONS, _R_TOLERANCE = 25, 1e-8  # where R's glm stops
@@ -55,7 +54,7 @@ class Cholesky:
     def inverse(self) -> Floats:
         if not (self.is_definite and len(self.root)):
             return self.solve(np.eye(len(self.root)))
-        cholesky_inverse(half := self.root.copy(order="F"))
+        half = lapack.dpotri(self.root, lower=True)[0]
         half.flat[:: len(half) + 1] /= 2
         return half + half.T
 

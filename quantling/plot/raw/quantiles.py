@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from quantling.core.errors import ArgumentError
 from quantling.core.numbers import Floats, Integers
+from quantling.core.numerics.evenly_spaced import evenly_spaced
 from quantling.plot.layout.words import Renaming
 from quantling.plot.raw.panels import GivenAxes, Groups, Panels, show_dates
 from quantling.plot.raw.variables import read_variables
@@ -28,7 +29,7 @@ def _visible(n: int) -> Integers:
     if n <= MOST_POINTS:
         return np.arange(n)
     tail = np.geomspace(1, n, MOST_POINTS // 2).astype(np.intp) - 1
-    middle = np.linspace(0, n - 1, MOST_POINTS // 2).astype(np.intp)
+    middle = evenly_spaced(n, MOST_POINTS // 2)
     return np.unique(np.concatenate([tail, middle, n - 1 - tail]))
 
 

@@ -17,6 +17,7 @@ from scipy import special
 
 from quantling.core.errors import ArgumentError, check_choice, check_keywords
 from quantling.core.numbers import Flags
+from quantling.core.numerics.evenly_spaced import evenly_spaced
 from quantling.formula.smooths.splines import distinct_rows
 from quantling.inference.diagnostics.residual_acf import ResidualAcf
 from quantling.inference.means.smooth_difference import (
@@ -175,7 +176,7 @@ def _band(ax: Axes, x: pd.Series, table: pd.DataFrame, colour: Any) -> None:
 def _marks(observed: pd.DataFrame) -> np.ndarray:
     """Return the distinct places of the data, or an even choice of them."""
     points = distinct_rows(observed.dropna().to_numpy())[0]
-    return points[np.linspace(0, len(points) - 1, min(len(points), _MOST_MARKS)).astype(int)]
+    return points[evenly_spaced(len(points), min(len(points), _MOST_MARKS))]
 
 
 def _curve(

@@ -14,6 +14,7 @@ from quantling.core.errors import DataError
 from quantling.core.factors import cross
 from quantling.core.frames import as_frame
 from quantling.core.numbers import Floats, Integers
+from quantling.core.numerics.evenly_spaced import evenly_spaced
 from quantling.core.runtime.parallel import Seed, random_generator
 from quantling.core.runtime.threads import one_thread
 from quantling.formula.syntax import parse_expression
@@ -44,7 +45,7 @@ class Prediction:
         frame, draws = structure.description.frame, model.sample.values
         draws = draws.reshape(-1, draws.shape[2])
         if ndraws is not None and check_count("ndraws", ndraws) < len(draws):
-            draws = draws[np.linspace(0, len(draws) - 1, ndraws).astype(np.intp)]
+            draws = draws[evenly_spaced(len(draws), ndraws)]
         names = structure.population_names
         self.values = dict(zip(names, draws.T, strict=False))
         self.effects = [draws[:, len(names) :][:, span] for _, span in structure.vectors]

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from quantling.core.numbers import Floats
-from quantling.core.numerics.cholesky_inverse import cholesky_inverse
 from quantling.core.runtime.threads import threads_for
 from quantling.models.mixed.solver import kernels
+from quantling.models.mixed.solver.cholesky_inverse import cholesky_inverse
 from quantling.models.mixed.solver.sparsity import Pattern
 from quantling.models.mixed.solver.system import Parts, System
 
