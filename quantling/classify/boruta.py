@@ -51,6 +51,7 @@ def boruta(
     max_runs: int = 100,
     ntree: int = 500,
     seed: Seed = None,
+    workers: int | None = None,
 ) -> Boruta:
     """Confirm or reject each predictor, by comparing it with shuffled copies, or shadows.
 
@@ -60,7 +61,7 @@ def boruta(
 
     Parameters
     ----------
-    formula, data, subset, weights, ntree, seed
+    formula, data, subset, weights, ntree, seed, workers
         As for `random_forest`.
     p_value
         For the binomial tests, after Bonferroni's correction for the number of predictors.
@@ -87,8 +88,8 @@ def boruta(
         for number, k in enumerate(np.resize(kept, max(len(kept), _LEAST_SHADOWS))):
             table[f"shadow{number}"] = columns[k].take(generator.permutation(len(response)))
         with quietly():
-            forest = random_forest("y ~ .", table | {"y": response}, ntree=ntree, seed=generator)
-        scores = forest.importance(scale=True)
+            forest = random_forest("y ~ .", table | {"y": response}, ntree=1, workers=workers)
+        scores = forest.regrown_importance(ntree, generator)
         own, best = (
             scores.reindex([f"x{k}" for k in range(len(names))]),
             scores.filter(like="s").max(),

@@ -14,6 +14,7 @@ Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
+ALPHA = 0.05  # where a verdict changes
 LONGEST_WHOLE = 2**53  # beyond it, a float cannot tell whole numbers apart
 
 

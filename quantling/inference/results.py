@@ -12,10 +12,9 @@ import pandas as pd
 from quantling.core import printing
 from quantling.core.doubt import Doubt
 from quantling.core.errors import listing, suggest, warn
-from quantling.core.numbers import format_number, format_numbers, format_p_values
+from quantling.core.numbers import ALPHA, format_number, format_numbers, format_p_values
 from quantling.core.result import Result
 from quantling.models.protocols import Fitted
-from quantling.models.wald import ALPHA
 
 _HEADINGS = {
     "term": "",

@@ -16,8 +16,6 @@ from quantling.core.numbers import Flags, Floats, Integers
 from quantling.models.basis import orthonormalise, quadratic_forms
 from quantling.models.protocols import ContrastTest
 
-ALPHA = 0.05  # where a verdict changes
-
 
 def critical_value(df: Floats, level: float) -> Floats:
     share = (1 + check_level(level)) / 2

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from quantling.core.numbers import Floats
+from quantling.core.numbers import ALPHA, Floats
 from quantling.reporting.markup import MINUS, superscript
 
-ALPHA = 0.05
 MISSING = "—"
 MOST_DECIMALS = 4
 _FINEST = 9  # a precision beyond these decimals is rounding error, as in a perfect fit

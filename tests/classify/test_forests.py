@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import quantling as ql
-from quantling.classify.trees.importance import shuffle_within
+from quantling.classify.trees import breiman_importance, forests, growing
+from quantling.classify.trees.nodes import SIZE
+from quantling.classify.trees.shuffling import shuffle_within
+from quantling.core.runtime import kernels
 
 FORESTS = [ql.cforest, ql.random_forest]
 
@@ -82,3 +85,55 @@ def test_partial_dependence_is_the_mean_prediction(trials):
         trials["freq"].min(),
         trials["freq"].max(),
     )
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_an_unpruned_tree_splits_where_cart_does(classes, is_compiled, monkeypatch):
+    monkeypatch.setattr(kernels, "WORTH_COMPILING", 0 if is_compiled else np.inf)
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        columns = {"x": rng.normal(size=600), "k": rng.integers(5, size=600)}
+        columns |= {
+            "few": rng.choice([*"abcdef"], 600),
+            "many": rng.choice([*"ABCDEFGHIJKLM"], 600),
+        }
+        data = pd.DataFrame(columns).mask(rng.random((600, 4)) < 0.1 * (seed % 2))
+        y = rng.normal(size=600) + rng.normal(size=7)[pd.factorize(data.few)[0]] * 0.3
+        data["y"] = pd.qcut(y, classes).astype(str) if classes else y
+        forest = ql.random_forest(
+            "y ~ .", data, ntree=1, mtry=4, replace=False, fraction=1, nodesize=60
+        )
+        found, everything = forest._groves[0].tree, np.arange(forest.nobs)
+        sample = forest._whole(forest._rules, everything)
+        wanted = growing.grow(forest._data, sample, forest._rules._replace(most_levels=0)).tree
+        pairs = {*zip(found.leaves(forest._x), wanted.leaves(forest._x), strict=True)}
+        assert len(pairs) == found.is_leaf.sum() == wanted.is_leaf.sum() > 8
+        sizes = np.bincount(found.leaves(forest._x), minlength=len(found.nodes))
+        assert (sizes == found.nodes[:, SIZE])[found.is_leaf].all()
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize("classes", [0, 3])
+def test_importance_is_the_rise_in_loss_on_a_shuffled_table(classes, is_compiled, monkeypatch):
+    monkeypatch.setattr(kernels, "WORTH_COMPILING", 0 if is_compiled else np.inf)
+    monkeypatch.setattr(breiman_importance, "_AT_ONCE", 2)
+    monkeypatch.setattr(
+        forests, "shuffle_within", lambda cells, generator: np.arange(len(cells))[::-1]
+    )
+    rng = np.random.default_rng(classes)
+    columns = {"x": rng.normal(size=900), "k": rng.integers(5, size=900)}
+    data = pd.DataFrame(columns | {"word": pd.Categorical(rng.integers(90, size=900))})
+    y = data.x + data.word.astype(int) % 3 + rng.normal(size=900)
+    data = data.mask(rng.random((900, 3)) < 0.1)
+    data["y"] = pd.qcut(y, classes).astype(str) if classes else y
+    forest = ql.random_forest("y ~ .", data, ntree=1, seed=1)
+    unseen = data[forest.predict(oob=True).notna()]
+
+    def loss(table):
+        found = forest.predict(table).to_numpy()
+        return np.mean(found != unseen.y if classes else (found - unseen.y) ** 2)
+
+    for name, found in forest.importance().items():
+        shuffled = unseen.assign(**{name: unseen[name].to_numpy()[::-1]})
+        assert found == pytest.approx(loss(shuffled) - loss(unseen))

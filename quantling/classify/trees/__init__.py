@@ -1,6 +1,6 @@
 """Decision trees and forests.
 
-No library gives partykit's or rpart's trees, or splits a factor by sets of levels. The code is
-plain NumPy, since compiled loops would make each new session wait ten seconds. It is quick because
-each step handles all the nodes at one depth, of many trees at once.
+No library gives partykit's or rpart's trees, or splits a factor by sets of levels. Apart from
+`unpruned`, the code is plain NumPy, since compiling it would make each new session wait ten
+seconds. It is quick because each step handles all the nodes at one depth, of many trees at once.
 """

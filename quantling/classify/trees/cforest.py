@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from quantling.classify.trees.base import conditional_rules
-from quantling.classify.trees.forests import Forest
-from quantling.classify.trees.growing import Rules
+from quantling.classify.trees.forests import Forest, Grove
+from quantling.classify.trees.growing import Rules, grow
+from quantling.classify.trees.nodes import VARIABLE, Cases, Router, Tree
+from quantling.classify.trees.shuffling import within_nodes
+from quantling.classify.trees.tables import Predictors, Sample
+from quantling.core.numbers import EPSILON, Floats, Integers
 
 
 class ConditionalForest(Forest):
@@ -20,6 +28,52 @@ class ConditionalForest(Forest):
 
     def _read_rules(self, mtry: int) -> Rules:
         return conditional_rules(self._options, mtry)
+
+    def _trees(
+        self, data: Predictors, sample: Sample, generator: np.random.Generator
+    ) -> tuple[Tree, Integers]:
+        return grow(data, sample, self._rules, generator)[:2]
+
+    @cached_property
+    def _cases(self) -> Cases:
+        return Cases.of(self._x)
+
+    def _shuffled_losses(
+        self,
+        grove: Grove,
+        trees: Integers,
+        rows: Integers,
+        strata: Callable[[int], Integers],
+        shuffle: Callable[[Integers], Integers],
+    ) -> Floats:
+        """A predictor is shuffled anew among the rows that reach each split on it."""
+        tree, y, router = grove.tree, self._y.take(rows), Router(grove.tree, self._cases)
+        logs = -np.log(np.maximum(grove.values, math.sqrt(EPSILON)))
+
+        def losses(leaves: Integers, y: np.ndarray) -> Floats:
+            if self.classes:
+                return logs.take(leaves * self._width + y)
+            return (grove.values.take(leaves) - y) ** 2
+
+        leaves = router.leaves(tree.roots().take(trees), rows)
+        variables, ends, own = tree.nodes[:, VARIABLE], tree.ends(), np.arange(len(tree.nodes))
+        before, rises = losses(leaves, y), np.zeros((len(self._names), len(grove.bags)))
+        for j in np.unique(variables[variables >= 0]).tolist():
+            # Nothing changes above the first split on the predictor, so each row starts from there.
+            reach = np.maximum.accumulate(np.where(variables == j, ends, 0))
+            firsts = np.maximum.accumulate(own * (np.diff(reach, prepend=0) > 0))
+            tops, cells = np.where(own < reach, firsts, own).take(leaves), strata(j)
+            moving = at = np.flatnonzero(tops != leaves)
+            nodes, to_next = tops.take(moving), router.stopping_at(j)
+            while len(moving):
+                here = rows.take(moving)
+                others = here.take(shuffle(within_nodes(cells.take(moving), nodes)))
+                tops[moving] = nodes = to_next.leaves(router.step(nodes, others), here)
+                goes_on = ~router.is_leaf.take(nodes)
+                moving, nodes = moving.compress(goes_on), nodes.compress(goes_on)
+            change = losses(tops.take(at), y.take(at)) - before.take(at)
+            rises[j] = np.bincount(trees.take(at), change, len(grove.bags))
+        return rises
 
 
 def cforest(

@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from quantling.classify.trees.base import TreeModel, check_size
-from quantling.classify.trees.growing import Rules, grow
-from quantling.classify.trees.importance import shuffle_within, shuffled_leaves, signatures
+from quantling.classify.trees.growing import Rules
 from quantling.classify.trees.nodes import SIZE, VARIABLE, Cases, Router, Tree
-from quantling.classify.trees.tables import Predictors
+from quantling.classify.trees.shuffling import shuffle_within, signatures
+from quantling.classify.trees.tables import Predictors, Sample
 from quantling.core import upward
 from quantling.core.arguments import check_count, check_flag, check_number
 from quantling.core.errors import ArgumentError, ModelError, counted
-from quantling.core.numbers import EPSILON, Flags, Floats, Integers
-from quantling.core.runtime.parallel import generators, parallel_map, random_generator
+from quantling.core.numbers import Flags, Floats, Integers
+from quantling.core.runtime.parallel import Seed, generators, parallel_map, random_generator
 from quantling.io.migration import shuffle_in_turn
 
 if TYPE_CHECKING:
@@ -41,10 +41,20 @@ class Grove(NamedTuple):
     values: np.ndarray  # each node's class shares or mean, or else the class that it votes for
     bags: np.ndarray  # for each tree, a bit for each row that is out of its bag
 
+    @classmethod
+    def of(cls, arrays: Sequence[np.ndarray]) -> Grove:
+        return cls(Tree(*arrays[:3]), arrays[3], np.atleast_2d(arrays[4]))
+
     def out_of_bag(self, rows: int) -> tuple[Integers, Integers]:
         """Return each pair of a tree and a row that it did not see."""
         is_out = np.unpackbits(self.bags, axis=1, count=rows).view(bool)
         return np.divmod(np.flatnonzero(is_out), rows)
+
+
+def _check_ntree(ntree: object) -> int:
+    if (count := check_count("ntree", ntree)) > MAX_TREES:
+        raise ArgumentError(f"`ntree` is {count:,}; the limit is {MAX_TREES:,}.")
+    return count
 
 
 def _distinct_rows(x: Floats) -> tuple[Integers, Integers]:
@@ -68,9 +78,7 @@ class Forest(TreeModel):
     def _prepare(self) -> None:
         super()._prepare()
         options, p = self._options, len(self._names)
-        self.ntree = check_count("ntree", options["ntree"])
-        if self.ntree > MAX_TREES:
-            raise ArgumentError(f"`ntree` is {self.ntree:,}; the limit is {MAX_TREES:,}.")
+        self.ntree = _check_ntree(options["ntree"])
         mtry = self._default_mtry() if options["mtry"] is None else options["mtry"]
         self.mtry = min(check_size("mtry", mtry), p)
         self._rules = self._read_rules(self.mtry)
@@ -85,14 +93,17 @@ class Forest(TreeModel):
         return iter(parallel_map(task, items, what, workers=workers, threads=True, cluster=False))
 
     def _learn(self) -> list[tuple[np.ndarray, ...]]:
+        return list(self._map(*self._plan(self.ntree, self._options["seed"]), "Growing trees"))
+
+    def _plan(self, ntree: int, seed: Seed) -> tuple[Callable[[Any], Any], list[Any]]:
+        """Return the function that grows a grove, and each one's size and generator."""
         firsts, kinds = _distinct_rows(np.column_stack([self._x, self._y]))
         # Equal rows grow a tree as one, but those out of bag are shuffled one by one.
-        cells = self.ntree * max(len(firsts) * max(1, self._width - 1), self.nobs // 2)
-        groves = min(self.ntree, math.ceil(cells / _ROWS_AT_ONCE))
-        sizes = map(len, np.array_split(range(self.ntree), groves))
-        items = list(zip(sizes, generators(self._options["seed"], groves), strict=True))
+        cells = ntree * max(len(firsts) * max(1, self._width - 1), self.nobs // 2)
+        groves = min(ntree, math.ceil(cells / _ROWS_AT_ONCE))
+        sizes = map(len, np.array_split(range(ntree), groves))
         grow_some = partial(self._grow, self._data, firsts, kinds)
-        return list(self._map(lambda item: grow_some(*item), items, "Growing trees"))
+        return lambda item: grow_some(*item), [*zip(sizes, generators(seed, groves), strict=True)]
 
     def _grow(
         self,
@@ -110,9 +121,14 @@ class Forest(TreeModel):
             bags.append(np.packbits(np.bincount(drawn, minlength=n) == 0))
         trees, used = copies.nonzero()
         sample = self._sample(self._rules, firsts[used], trees, copies[trees, used])
-        tree, places, _ = grow(data, sample, self._rules, generator)
+        tree, places = self._trees(data, sample, generator)
         sums = self._node_sums(len(tree.nodes), sample.rows, places, sample.copies)
         return *tree, self._leaf_values(sums / tree.nodes[:, SIZE, None], generator), np.array(bags)
+
+    @abstractmethod
+    def _trees(
+        self, data: Predictors, sample: Sample, generator: np.random.Generator
+    ) -> tuple[Tree, Integers]: ...
 
     def _leaf_values(self, means: Floats, generator: np.random.Generator) -> np.ndarray:
         return means
@@ -124,7 +140,7 @@ class Forest(TreeModel):
 
     @property
     def _groves(self) -> list[Grove]:
-        return [Grove(Tree(*x[:3]), x[3], np.atleast_2d(x[4])) for x in self._learned]
+        return list(map(Grove.of, self._learned))
 
     def _average(self, x: Floats, oob: bool = False) -> Floats:
         firsts, kinds = _distinct_rows(x)
@@ -181,19 +197,20 @@ class Forest(TreeModel):
     def _assessed(self) -> tuple[Floats, str]:
         return self._oob_support, "Each row is predicted by the trees that did not see it."
 
-    def _losses(self, values: np.ndarray) -> Callable[[Integers, np.ndarray], Floats]:
-        """Return the function that gives the loss of rows, from their leaves and responses."""
-        if not self.classes:
-            return lambda leaves, y: (values.take(leaves) - y) ** 2
-        if values.ndim == 1:
-            return lambda leaves, y: 1.0 * (values.take(leaves) != y)
-        logs = -np.log(np.maximum(values, math.sqrt(EPSILON)))
-        return lambda leaves, y: logs.take(leaves * self._width + y)
+    @abstractmethod
+    def _shuffled_losses(
+        self,
+        grove: Grove,
+        trees: Integers,
+        rows: Integers,
+        strata: Callable[[int], Integers],
+        shuffle: Callable[[Integers], Integers],
+    ) -> Floats:
+        """Return the summed rise in loss for each predictor and tree, over its `rows`."""
 
     def _rises(
         self,
         grove: Grove,
-        cases: Cases,
         associated: Flags | None,
         nperm: int,
         generator: np.random.Generator,
@@ -204,8 +221,7 @@ class Forest(TreeModel):
         trees, rows = grove.out_of_bag(self.nobs)
         if not len(rows):
             return total
-        router, roots, y = Router(tree, cases), tree.roots(), self._y.take(rows)
-        sizes = np.bincount(trees, minlength=len(roots))
+        sizes = np.bincount(trees, minlength=len(grove.bags))
         signs = []
         if associated is not None:
             tags = signatures(tree, data, generator)
@@ -221,19 +237,11 @@ class Forest(TreeModel):
                 np.zeros(len(rows), np.int64),
             )
 
-        leaves = router.leaves(roots.take(trees), rows)
-        losses = self._losses(grove.values)
-        before, shares = losses(leaves, y), 1 / (sizes.take(trees) * nperm)
         shuffle = partial(shuffle_in_turn if self._is_old else shuffle_within, generator=generator)
-        rises = np.zeros((len(self._names), len(roots)))
-        for _ in range(nperm):
-            for j, at, found in shuffled_leaves(
-                tree, data, router, rows, leaves, strata, self._rules.conditional, shuffle
-            ):
-                own = (losses(found, y.take(at)) - before.take(at)) * shares.take(at)
-                rises[j] += np.bincount(trees.take(at), own, len(roots))
+        each = (self._shuffled_losses(grove, trees, rows, strata, shuffle) for _ in range(nperm))
+        rises = np.sum([*each], axis=0) / (nperm * np.maximum(sizes, 1))
         total[0], total[3] = rises.sum(axis=1), (rises**2).sum(axis=1)
-        is_used = np.zeros((len(roots), len(self._names) + 1), bool)  # leaves fill the last column
+        is_used = np.zeros((len(sizes), len(self._names) + 1), bool)  # leaves fill the last column
         is_used[(tree.parents() < 0).cumsum() - 1, tree.nodes[:, VARIABLE]] = True
         total[1], total[2] = is_used[sizes > 0, :-1].sum(axis=0), np.count_nonzero(sizes)
         return total
@@ -270,20 +278,35 @@ class Forest(TreeModel):
         """
         threshold, nperm = check_number("threshold", threshold, 0, 1), check_count("nperm", nperm)
         associated = self._data.associated(threshold) if conditional else None
-        cases, groves, step = Cases.of(self._x), self._groves, 25 if self._is_old else 1
+        groves, step = self._groves, 25 if self._is_old else 1
         streams = [groves[start : start + step] for start in range(0, len(groves), step)]
 
         def add_up(item: tuple[list[Grove], np.random.Generator]) -> Floats:
             groves, generator = item
-            return np.sum([self._rises(x, cases, associated, nperm, generator) for x in groves], 0)
+            return np.sum([self._rises(x, associated, nperm, generator) for x in groves], 0)
 
         start = random_generator([self._options["seed"], 1] if seed is None else seed)
         items = list(zip(streams, generators(start, len(streams)), strict=True))
-        rises, users, trees, squares = np.sum(list(self._map(add_up, items, "Importance")), axis=0)
+        return self._averaged(self._map(add_up, items, "Importance"), check_flag("scale", scale))
+
+    def regrown_importance(self, ntree: int, seed: Seed) -> pd.Series:
+        """Return the scaled importance in new trees, which are forgotten as they are measured.
+
+        :meta private:
+        """
+        grow_one, items = self._plan(_check_ntree(ntree), seed)
+
+        def add_up(item: tuple[int, np.random.Generator]) -> Floats:
+            return self._rises(Grove.of(grow_one(item)), None, 1, item[1])
+
+        return self._averaged(self._map(add_up, items, ""), scale=True)
+
+    def _averaged(self, totals: Iterator[Floats], scale: bool) -> pd.Series:
+        rises, users, trees, squares = np.sum(list(totals), axis=0)
         if not trees.any():
             raise ModelError("No row is out of bag, so nothing can be measured. Lower `fraction`.")
         means = rises / (counts := np.maximum(users if self._rules.conditional else trees, 1))
-        if check_flag("scale", scale):
+        if scale:
             errors = np.sqrt((squares / counts - means**2).clip(0) / counts)
             means /= np.where(errors > 0, errors, 1)
         found = pd.Series(means, pd.Index(self._names, name="variable"), name="importance")

@@ -14,24 +14,29 @@ import numpy as np
 from quantling.classify.trees.costs import Costs
 from quantling.classify.trees.cuts import best_cuts
 from quantling.classify.trees.nodes import (
-    FIRST,
     FLIPPED,
     GOES_LEFT,
     GOES_RIGHT,
     RIGHT,
     SIZE,
     STAYS,
-    STOP,
     VARIABLE,
     Tree,
+    midpoints,
 )
 from quantling.classify.trees.surrogates import surrogate_ways
-from quantling.classify.trees.tables import MARGIN, CentredTable, Predictors, Sample, tables
+from quantling.classify.trees.tables import (
+    MARGIN,
+    NO_GAIN,
+    CentredTable,
+    Predictors,
+    Sample,
+    tables,
+)
 from quantling.core.numbers import Flags, Floats, Integers
 
 MOST_LEVELS = 22  # which have two million subsets
 NO_LIMIT = 2**31 - 1
-_NO_GAIN = 1e-13  # rounding error, as a share of the node's error
 
 
 class Rules(NamedTuple):
@@ -116,7 +121,7 @@ def _split(
         return ways
     (sample, at), nodes, least = sample.within(is_open), np.flatnonzero(is_open), least[is_open]
     in_rows = not rules.conditional and sample.width > 1  # other gains are shares of the error
-    nothing = _NO_GAIN * (errors[is_open] if in_rows else np.ones(len(nodes)))
+    nothing = NO_GAIN * (errors[is_open] if in_rows else np.ones(len(nodes)))
     most_levels = rules.most_levels if rules.conditional or sample.width > 2 else 0
 
     tried = np.tile(np.arange(len(data.nominal)), (len(nodes), 1))
@@ -199,9 +204,7 @@ def _record(
     last = (table.first + np.bincount(pair[side], minlength=len(nodes)) - 1)[numeric]
     thresholds = table.value[last]
     if not rules.conditional:
-        with np.errstate(under="ignore"):  # the midpoint itself is above
-            middles = np.nextafter(thresholds / 2 + table.value[last + 1] / 2, -np.inf)
-        thresholds = np.maximum(thresholds, middles)
+        thresholds = midpoints(thresholds, table.value[last + 1])
     layer.thresholds[nodes[numeric]] = thresholds
 
     by_entry = np.where(side == is_left.take(pair), GOES_LEFT, GOES_RIGHT) * is_cut.take(pair)
@@ -227,14 +230,12 @@ def _depth_first(layers: list[_Layer], places: Integers) -> Grown:
         lefts = numbers[-1][layer.is_split] + 1
         layer.nodes[layer.is_split, RIGHT] = rights = lefts + below[::2]
         numbers.append(np.column_stack([lefts, rights]).ravel())
-    listed = [np.empty(0, np.int64)]
+    listed = [np.empty((2, 0), np.int64)]
     for layer, own in zip(layers, numbers, strict=True):
-        listed += [own[nodes] << 32 | levels for nodes, levels in layer.listed]
-    keys, number = np.sort(np.concatenate(listed)), np.concatenate(numbers)
+        listed += [np.array([own[nodes], levels]) for nodes, levels in layer.listed]
+    number = np.concatenate(numbers)
     order = np.empty_like(number)
     order[number] = np.arange(len(number))
     nodes, thresholds, tests = (np.concatenate([x[k] for x in layers])[order] for k in range(3))
-    counts = np.bincount(keys >> 32, minlength=len(nodes))
-    nodes[:, FIRST], nodes[:, STOP] = counts.cumsum() - counts, counts.cumsum()
     tests[nodes[:, VARIABLE] < 0] = np.nan
-    return Grown(Tree(nodes, thresholds, keys.astype(np.int32)), number[places], tests)
+    return Grown(Tree.of(nodes, thresholds, *np.hstack(listed)), number[places], tests)

@@ -23,6 +23,13 @@ class Tree(NamedTuple):
     thresholds: Floats
     levels: Integers
 
+    @classmethod
+    def of(cls, nodes: Integers, thresholds: Floats, owners: Integers, levels: Integers) -> Tree:
+        """Point the nodes at their levels, which come as pairs of a node and a level."""
+        counts = np.bincount(owners, minlength=len(nodes))
+        nodes[:, FIRST], nodes[:, STOP] = counts.cumsum() - counts, counts.cumsum()
+        return cls(nodes, thresholds, np.sort(owners << 32 | levels).astype(np.int32))
+
     @property
     def is_leaf(self) -> Flags:
         return self.nodes[:, VARIABLE] < 0
@@ -68,6 +75,12 @@ class Tree(NamedTuple):
     def leaves(self, x: Floats) -> Integers:
         """Return the leaf of the first tree that each row of `x` reaches."""
         return Router(self, Cases.of(x)).leaves(np.zeros(len(x), np.intp), np.arange(len(x)))
+
+
+def midpoints(below: Floats, above: Floats) -> Floats:
+    """Return CART's thresholds between values. The midpoint itself counts as above."""
+    with np.errstate(under="ignore"):
+        return np.maximum(below, np.nextafter(below / 2 + above / 2, -np.inf))
 
 
 class Cases(NamedTuple):

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from quantling.classify.trees.base import check_size
-from quantling.classify.trees.forests import Forest
+from quantling.classify.trees.breiman_importance import shuffled_losses
+from quantling.classify.trees.forests import Forest, Grove
 from quantling.classify.trees.growing import Rules
-from quantling.core.numbers import Floats
+from quantling.classify.trees.nodes import Tree
+from quantling.classify.trees.shuffling import within_nodes
+from quantling.classify.trees.tables import Predictors, Sample
+from quantling.classify.trees.unpruned import grow_unpruned
+from quantling.core.numbers import Floats, Integers
 
 
 class RandomForest(Forest):
@@ -25,6 +31,31 @@ class RandomForest(Forest):
         nodesize = self._options["nodesize"]
         nodesize = (1 if self.classes else 5) if nodesize is None else nodesize
         return Rules(False, mtry, minsplit=check_size("nodesize", nodesize) + 1, minbucket=1)
+
+    def _trees(
+        self, data: Predictors, sample: Sample, generator: np.random.Generator
+    ) -> tuple[Tree, Integers]:
+        return grow_unpruned(data, sample, self.mtry, self._rules.minsplit, generator)
+
+    def _shuffled_losses(
+        self,
+        grove: Grove,
+        trees: Integers,
+        rows: Integers,
+        strata: Callable[[int], Integers],
+        shuffle: Callable[[Integers], Integers],
+    ) -> Floats:
+        roots = grove.tree.roots().take(trees)
+        return shuffled_losses(
+            grove.tree,
+            grove.values.ravel().astype(float),
+            1.0 if self.classes else math.inf,
+            self._x,
+            self._y.astype(float),
+            trees,
+            rows,
+            lambda j: rows.take(shuffle(within_nodes(strata(j), roots))),
+        )
 
     def _leaf_values(self, means: Floats, generator: np.random.Generator) -> Floats:
         if not self.classes:

@@ -22,6 +22,7 @@ from quantling.core.numbers import Flags, Floats, Integers
 
 MAX_TABLE_CELLS = 200_000_000  # a predictor's distinct values, times the classes
 MARGIN = 1 + 1e-11  # a rival must win by more than rounding error
+NO_GAIN = 1e-13  # rounding error, as a share of a node's error
 _CELLS_AT_ONCE = 250_000  # rows times predictors
 
 
@@ -123,6 +124,14 @@ def _distinct(keys: Integers, bound: int) -> tuple[Integers, Integers]:
     return ordered.compress(is_new), places
 
 
+def check_cells(values: int, classes: int) -> None:
+    if values * classes > MAX_TABLE_CELLS:
+        raise DataError(
+            f"A predictor has {values:,} values, to be set against {classes:,} classes or levels. "
+            f"The limit is {MAX_TABLE_CELLS:,} pairs."
+        )
+
+
 class Table:
     """The entries of some pairs, pair by pair and in the order of their values.
 
@@ -167,11 +176,7 @@ class Table:
             self.totals = self.by_entry(sample.copies * sample.y)[None]
         else:
             room = len(pair) + 1
-            if int(self.count.max()) * sample.width > MAX_TABLE_CELLS:
-                raise DataError(
-                    f"A predictor has {self.count.max():,} values, to be set against "
-                    f"{sample.width:,} classes or levels. The limit is {MAX_TABLE_CELLS:,} pairs."
-                )
+            check_cells(int(self.count.max()), sample.width)
             cells, copies = self.entries + sample.y * room, np.tile(sample.copies, len(keys))
             counts = np.bincount(cells.ravel(), copies, room * sample.width)
             self.totals = counts.reshape(-1, room)[:, :-1]

@@ -22,7 +22,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     from numba import njit
 
     def decorate(function: Function) -> Function:
-        loop: Any = njit(nogil=True, **options)(function)
+        loop: Any = njit(**{"nogil": True, "no_cfunc_wrapper": True} | options)(function)
         # Nowhere to write is a RuntimeError, and NUMBA_DISABLE_JIT gives an AttributeError.
         with suppress(RuntimeError, AttributeError), few_temporary_names():
             loop.enable_caching()

@@ -28,11 +28,12 @@ def subroutine(function: Function) -> Function:
 
 
 def kernel(
-    microseconds: Callable[..., float], any_order: bool = False
+    microseconds: Callable[..., float], any_order: bool = False, allocates: bool = True
 ) -> Callable[[Function], Function]:
     """Make a kernel. `microseconds` gets its arguments, and guesses the time in plain Python.
 
     `any_order` lets sums use vector instructions. No answer may then hang on their rounding.
+    A loop that makes no arrays compiles sooner if it says so, with `allocates`.
     """
 
     def decorate(function: Function) -> Function:
@@ -45,7 +46,7 @@ def kernel(
                 if spent < WORTH_COMPILING:
                     spent += microseconds(*arguments)
                 if (is_worth := spent >= WORTH_COMPILING) and loop is None:
-                    loop = _compile(function, any_order)
+                    loop = _compile(function, any_order, allocates)
             if is_worth and loop is not None:
                 return loop(*arguments)
             with np.errstate(all="ignore"):
@@ -56,9 +57,10 @@ def kernel(
     return decorate
 
 
-def _compile(function: Function, any_order: bool) -> Function:
+def _compile(function: Function, any_order: bool, allocates: bool) -> Function:
     from numba.extending import register_jitable
 
     while _unregistered:
         register_jitable(error_model="numpy", forceinline=True)(_unregistered.pop())
-    return compiled(error_model="numpy", fastmath=any_order and {"reassoc", "contract"})(function)
+    fastmath = any_order and {"reassoc", "contract"}
+    return compiled(error_model="numpy", fastmath=fastmath, _nrt=allocates)(function)

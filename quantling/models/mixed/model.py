@@ -17,7 +17,7 @@ from scipy.linalg import block_diag
 from quantling.core import printing
 from quantling.core.errors import ArgumentError
 from quantling.core.frames import as_frame
-from quantling.core.numbers import Floats
+from quantling.core.numbers import ALPHA, Floats
 from quantling.core.runtime.parallel import parallel_map
 from quantling.formula.design import design
 from quantling.formula.evaluation import Scope
@@ -37,7 +37,7 @@ from quantling.models.mixed.uncertainty.profile_intervals import (
 from quantling.models.mixed.uncertainty.satterthwaite import standard_steps
 from quantling.models.model import Included, Model
 from quantling.models.protocols import CaseInfluence, Fit, RandomBlock, Simulator
-from quantling.models.wald import ALPHA, choose, critical_value, interval_table
+from quantling.models.wald import choose, critical_value, interval_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
