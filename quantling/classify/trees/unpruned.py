@@ -130,6 +130,7 @@ def _grow(
                 for entry in range(stride):
                     code = seen[entry]
                     mean = table[code, column] / table[code, width]
+                    mean += 1e-15 * code * (width > 1)  # so that equal shares keep one order
                     table[code, key] = mean if is_factor else code
                 step = stride
                 while step > 1:  # Shell's sort, which compiles far sooner than NumPy's

@@ -21,8 +21,10 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     """
     from numba import njit
 
+    options["no_cfunc_wrapper"] = True  # no loop is called from C
+
     def decorate(function: Function) -> Function:
-        loop: Any = njit(**{"nogil": True, "no_cfunc_wrapper": True} | options)(function)
+        loop: Any = njit(nogil=True, **options)(function)
         # Nowhere to write is a RuntimeError, and NUMBA_DISABLE_JIT gives an AttributeError.
         with suppress(RuntimeError, AttributeError), few_temporary_names():
             loop.enable_caching()
