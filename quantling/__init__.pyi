@@ -313,10 +313,14 @@ from .multivariate import Medoids as Medoids
 from .multivariate import MultipleCorrespondence as MultipleCorrespondence
 from .multivariate import NeighbourMap as NeighbourMap
 from .multivariate import PrincipalComponents as PrincipalComponents
+from .multivariate import SamplingAdequacy as SamplingAdequacy
 from .multivariate import Silhouette as Silhouette
 from .multivariate import StressMap as StressMap
 from .multivariate import SupportedTree as SupportedTree
 from .multivariate import Tree as Tree
 from .multivariate import UnrootedTree as UnrootedTree
+from .multivariate import fa as fa
+from .multivariate import kmo as kmo
+from .multivariate import principal as principal
 from .reporting import ModelTable as ModelTable
 from .reporting import Report as Report

@@ -25,6 +25,12 @@ from .distance.dist_class import Dist as Dist
 from .distance.dist_class import as_dist as as_dist
 from .distance.mantel import MantelTest as MantelTest
 from .distance.mantel import mantel as mantel
+from .factors.fa import fa as fa
+from .factors.factanal import factanal as factanal
+from .factors.kmo import SamplingAdequacy as SamplingAdequacy
+from .factors.kmo import kmo as kmo
+from .factors.principal import principal as principal
+from .factors.solution import FactorAnalysis as FactorAnalysis
 from .ordination.ca import Correspondence as Correspondence
 from .ordination.ca import MultipleCorrespondence as MultipleCorrespondence
 from .ordination.ca import ca as ca
@@ -32,8 +38,6 @@ from .ordination.ca import mca as mca
 from .ordination.cmdscale import ClassicalMap as ClassicalMap
 from .ordination.cmdscale import DistanceMap as DistanceMap
 from .ordination.cmdscale import cmdscale as cmdscale
-from .ordination.factanal import FactorAnalysis as FactorAnalysis
-from .ordination.factanal import factanal as factanal
 from .ordination.isomap import isomap as isomap
 from .ordination.mds import StressMap as StressMap
 from .ordination.mds import iso_mds as iso_mds

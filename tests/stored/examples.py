@@ -237,6 +237,7 @@ EXAMPLES = {
     "prcomp": lambda: ql.prcomp(numbers(), scale=True),
     "prcomp_summary": lambda: ql.prcomp(numbers(), scale=True).summary(),
     "factanal": lambda: ql.factanal(numbers(), 1),
+    "kmo": lambda: ql.kmo(numbers()),
     "cmdscale": lambda: ql.cmdscale(dist()),
     "iso_mds": lambda: ql.iso_mds(dist()),
     "tsne": lambda: ql.tsne(dist(), perplexity=3, max_iter=300, seed=1),

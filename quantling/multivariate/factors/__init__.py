@@ -1,0 +1,1 @@
+"""Factor analysis and rotated components: a few dimensions behind many correlations."""
