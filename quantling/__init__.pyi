@@ -254,7 +254,9 @@ from .reporting import write_coding as write_coding
 
 __version__: str
 from .classify import Boruta as Boruta
+from .classify import NearestNeighbours as NearestNeighbours
 from .classify import boruta as boruta
+from .classify import knn as knn
 from .htest import Configurations as Configurations
 from .htest import HTest as HTest
 from .htest import Manova as Manova
@@ -292,6 +294,8 @@ from .inference import add1 as add1
 from .inference import boxcox as boxcox
 from .inference import fastbw as fastbw
 from .inference import mice as mice
+from .inference import outlier_test as outlier_test
+from .inference import part_r2 as part_r2
 from .inference import pentrace as pentrace
 from .inference import pool as pool
 from .inference import pooled_anova as pooled_anova

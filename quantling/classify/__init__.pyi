@@ -5,6 +5,8 @@ from .cross_validate import CrossValidation as CrossValidation
 from .cross_validate import cross_validate as cross_validate
 from .estimators import FormulaClassifier as FormulaClassifier
 from .estimators import FormulaRegressor as FormulaRegressor
+from .knn import NearestNeighbours as NearestNeighbours
+from .knn import knn as knn
 from .lda import LinearDiscriminant as LinearDiscriminant
 from .lda import lda as lda
 from .mupdar import Mupdar as Mupdar

@@ -208,3 +208,9 @@ def known_levels(
     for name, seen in levels.items():
         known &= as_factor(values[name]).with_levels(seen).codes >= 0
     return known
+
+
+def kinds_of_rows(x: Floats) -> tuple[Integers, Integers]:
+    """Return the first row of each kind, and each row's kind. Coded data have few kinds."""
+    cells = np.ascontiguousarray(x).view(f"V{x.itemsize * x.shape[1]}").ravel()
+    return np.unique(cells, return_index=True, return_inverse=True)[1:]

@@ -11,7 +11,9 @@ from .diagnostics.concurvity import concurvity as concurvity
 from .diagnostics.icc import icc as icc
 from .diagnostics.influence import Influence as Influence
 from .diagnostics.influence import influence as influence
+from .diagnostics.outlier_test import outlier_test as outlier_test
 from .diagnostics.overdispersion import overdispersion as overdispersion
+from .diagnostics.part_r2 import part_r2 as part_r2
 from .diagnostics.pentrace import PenaltyTrace as PenaltyTrace
 from .diagnostics.pentrace import pentrace as pentrace
 from .diagnostics.performance import performance as performance

@@ -34,6 +34,7 @@ CLASSES = {
     "cubic_spline": "formula.smooths.splines.CubicSpline",
     "p_spline": "formula.smooths.splines.PSpline",
     "level_deviations": "formula.smooths.splines.Deviations",
+    "spherical_spline": "formula.smooths.splines.SphericalSpline",
     "thin_plate_spline": "formula.smooths.splines.ThinPlateSpline",
     # models
     "description": "models.description.Description",
@@ -135,6 +136,7 @@ CLASSES = {
     "cforest": "classify.trees.cforest.ConditionalForest",
     "random_forest": "classify.trees.random_forest.RandomForest",
     "lda": "classify.lda.LinearDiscriminant",
+    "knn": "classify.knn.NearestNeighbours",
     "svm": "classify.svm.SupportVectorMachine",
     "nnet": "classify.nnet.NeuralNetwork",
     "ndl": "classify.ndl.DiscriminativeLearner",

@@ -21,11 +21,14 @@ class RowInfluence(NamedTuple):
 
 
 def row_influence(
-    likelihood: Likelihood, estimate: Estimate, hat: Floats, df_residual: float
+    likelihood: Likelihood, estimate: Estimate, hat: Floats, df_residual: float | None
 ) -> RowInfluence:
+    """Without `df_residual` the dispersion is held, as lme4 holds it."""
     deviance, pearson = (likelihood.residuals(estimate.eta, k) for k in ("deviance", "pearson"))
     rest, dispersion = np.where(hat < 1 - 1e-12, 1 - hat, np.nan), estimate.dispersion
-    without_row = (deviance @ deviance - deviance**2 / rest) / (df_residual - 1)
+    without_row = np.full(len(hat), dispersion)
+    if df_residual is not None:
+        without_row = (deviance @ deviance - deviance**2 / rest) / (df_residual - 1)
     studentized = np.sign(deviance) * np.sqrt(deviance**2 + hat * pearson**2 / rest)
     if estimate.family.estimates_dispersion:
         studentized /= np.sqrt(without_row)

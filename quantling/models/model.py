@@ -258,11 +258,15 @@ class Model(Coefficients):
     @abstractmethod
     def case_influence(self) -> CaseInfluence: ...
 
+    @property
+    def _df_of_residuals(self) -> float | None:
+        return self.df_residual
+
     @cached_property
     def _influence(self) -> RowInfluence:
         with self._computing():
             estimate = replace(self.estimate, eta=self._whitened_eta)
-            return row_influence(self._likelihood, estimate, self._hat(), self.df_residual)
+            return row_influence(self._likelihood, estimate, self._hat(), self._df_of_residuals)
 
     def _diagnostics(self) -> dict[str, Any]:
         found = self._influence

@@ -18,6 +18,8 @@ FITS = {
     "random_forest": partial(ql.random_forest, ntree=10),
     "lda": ql.lda,
     "svm": ql.svm,
+    "knn": partial(ql.knn, k=3),
+    "deep": partial(ql.nnet, size=[3, 2], decay=0.1, maxit=2000),
     "nnet": partial(ql.nnet, size=2, decay=0.1, maxit=2000),
     "ndl": ql.ndl,
 }
@@ -50,7 +52,7 @@ def test_new_data(fit, trials):
     assert probabilities.to_numpy()[::-1] == pytest.approx(model.predict(type="probs").to_numpy())
     assert probabilities.sum(axis=1).to_numpy() == pytest.approx(1)
     gaps = model.predict({"pos": ["N", None, "V"], "x": [1, 1, None], "year": 1990})
-    is_lost = model.function in ("lda", "svm", "nnet", "ndl")
+    is_lost = model.function in ("lda", "svm", "knn", "nnet", "ndl")
     assert gaps.isna().tolist() == [False, is_lost, is_lost]
     alone = model.predict({"pos": [None], "x": 1, "year": 1990}, "probs")
     assert alone.isna().to_numpy().tolist() == [[is_lost] * 2]
@@ -71,7 +73,7 @@ def test_pickles_without_a_seed(fit, trials):
 
 def test_stored_models_still_open():
     stored = pickle.loads((Path(__file__).parent / "format1.pickle").read_bytes())
-    assert [model.function for model, _ in stored] == list(FITS)
+    assert [model.function for model, _ in stored] == [x for x in FITS if x not in ("knn", "deep")]
     for model, predictions in stored:
         assert model.predict().tolist() == predictions
         for again in (model, pickle.loads(pickle.dumps(model))):
@@ -112,7 +114,7 @@ def test_bad_formulas(fit, trials, formula, options, message):
         fit(formula, trials, **options)
 
 
-@pytest.mark.parametrize("bad", [-1, "many", float("nan"), [3]])
+@pytest.mark.parametrize("bad", [-1, "many", float("nan"), [-3]])
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
@@ -123,6 +125,7 @@ def test_bad_formulas(fit, trials, formula, options, message):
         ("lda", "prior"),
         ("svm", "kernel cost gamma degree epsilon"),
         ("nnet", "size decay maxit"),
+        ("knn", "k"),
         ("ndl", "method"),
     ],
 )

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import optimize, special
 
 import quantling as ql
 
@@ -72,3 +73,30 @@ def test_nnet_reports_the_weights_behind_its_value(trials):
     )
     with pytest.warns(ql.QuantlingWarning, match="stopped after 2 iterations"):
         assert not fit.update(maxit=2).converged
+
+
+def test_a_network_of_several_layers_stops_where_no_weight_can_gain():
+    x, y = np.random.default_rng(1).normal(size=(2, 200))
+    data = {"x": x, "y": y, "same": x * y > 0}
+    fit = ql.nnet("same ~ x + y", data, size=[4, 3], decay=0.01, maxit=5000, seed=1)
+    assert ql.performance(fit).accuracy > 0.95
+
+    def criterion(weights):
+        units = np.array([x, y])
+        for own, count in zip(np.split(weights, [12, 27]), (4, 3, 1), strict=True):
+            units = special.expit(own.reshape(count, -1) @ np.vstack([np.ones(200), units]))
+        return 0.01 * weights @ weights - np.log(np.where(x * y > 0, units, 1 - units)).sum()
+
+    weights = fit.tidy()["weight"].to_numpy()
+    assert fit.value == pytest.approx(criterion(weights))
+    assert optimize.minimize(criterion, weights).fun == pytest.approx(fit.value, abs=0.01)
+
+
+@pytest.mark.parametrize("k", [1, 4, 60])
+def test_knn_counts_all_ties_and_keeps_levels_equally_far_apart(trials, k):
+    old, new = trials[:200], trials[200:]
+    squares = sum(new[[name]].to_numpy() != old[name].to_numpy() for name in ("pos", "mode"))
+    squares = squares + (new[["k"]].to_numpy() - old["k"].to_numpy()) ** 2
+    is_near = squares <= np.sort(squares, axis=1)[:, [k - 1]]
+    found = ql.knn("y ~ pos + mode + k", old, k=k).predict(new)
+    assert found.to_numpy() == pytest.approx(is_near @ old["y"] / is_near.sum(axis=1))

@@ -14,6 +14,7 @@ curved <- gam(y ~ mode + s(x) + s(rt, k = 5), data = d, method = "REML")
 ranked <- clm(rating ~ x + mode, data = d)
 both <- function(p) c(p$fit, p$se.fit)
 halves <- lapply(1:4, function(j) lm(y + j * x * rt / 999 ~ x + mode, d))
+globe <- data.frame(y = d$y, lat = 80 * tanh(d$x), long = d$rt %% 360 - 180)
 answers <- list(
   add1 = as.matrix(add1(lm(y ~ x + mode, d), ~ .^2 + pos, test = "F"))[-1, c("AIC", "F value", "Pr(>F)")],
   add1_score = as.matrix(add1(poisson, ~ . + pos + mode, test = "Rao"))[-1, c("AIC", "Rao score", "Pr(>Chi)")],
@@ -26,6 +27,16 @@ answers <- list(
   boxcox = with(MASS::boxcox(rt ~ x + pos, data = d, lambda = seq(-3, 3, 1e-4), plotit = FALSE),
     c(x[which.max(y)], range(x[y > max(y) - qchisq(0.95, 1) / 2]))),
   pool = mice::pool(halves)$pooled[c("estimate", "df", "fmi")],
+  outliers = lapply(list(lm(rt ~ x, d), glm(choice ~ x + y, binomial, d), lmer(rt ~ x + (1 | s), d)), function(m)
+    lapply(car::outlierTest(m, cutoff = 0.01)[c("rstudent", "p")], unname)),
+  aic_c = sapply(list(lm(y ~ x, d[1:12, ]), poisson, lmer(y ~ x + (1 | s), d), curved), MuMIn::AICc),
+  box_cox_term = coef(lm(y ~ car::bcPower(rt, lambda = -0.5) + atan2(x, age), d)),
+  knn = attr(class::knn(d[1:200, c("n", "k")], d[201:240, c("n", "k")] + 0.5, d$pos[1:200], k = 7, prob = TRUE), "prob"),
+  knn_left_out = attr(class::knn.cv(d[c("x", "k")], d$pos, k = 4, prob = TRUE), "prob"),
+  sphere = lapply(list(globe, globe[rep(1:240, 10), ] + sin(1:2400)), function(g) {
+    m <- gam(y ~ s(lat, long, bs = "sos", k = 20), data = g, method = "REML")
+    c(sum(m$edf), both(predict(m, data.frame(lat = c(90, -20, -20), long = c(10, -180, 180)), se.fit = TRUE)))
+  }),
   halved_sum = coef(lm(y ~ mode, d, contrasts = list(mode = contr.sum(2) / 2))),
   scaled_basis = coef(lm(y ~ scale(poly(x, 2, raw = TRUE)), d)),
   treatment_base = coef(lm(y ~ C(pos, contr.treatment(3, base = 2)), d)),

@@ -55,7 +55,40 @@ def curved():
     return ql.gam("y ~ mode + s(x) + s(rt, k = 5)", d)
 
 
+def outliers(model):
+    return columns(ql.outlier_test(model, 0.01), "statistic p_unadjusted")
+
+
+def on_a_sphere(copies):
+    globe = pd.DataFrame({"y": d.y, "lat": 80 * np.tanh(d.x), "long": d.rt % 360 - 180})
+    if copies > 1:  # more places than knots
+        globe = pd.concat([globe] * copies).add(np.sin(1 + np.arange(240 * copies)), axis=0)
+    m = ql.gam('y ~ s(lat, long, bs = "sos", k = 20)', globe)
+    new = {"lat": [90, -20, -20], "long": [10, -180, 180]}
+    return np.r_[m.glance().edf, both(m.predict(new, interval="confidence"))]
+
+
 CALLS = {
+    "outliers": lambda: np.r_[
+        outliers(ql.lm("rt ~ x", d)),
+        outliers(ql.glm("choice ~ x + y", d, "binomial")),
+        outliers(ql.lmer("rt ~ x + (1 | s)", d)),
+    ],
+    "aic_c": lambda: [
+        ql.performance(m).aic_c
+        for m in (
+            ql.lm("y ~ x", d[:12]),
+            ql.glm("count ~ x", d, "poisson"),
+            ql.lmer("y ~ x + (1 | s)", d),
+            ql.gam("y ~ mode + s(x) + s(rt, k = 5)", d),
+        )
+    ],
+    "box_cox_term": lambda: ql.lm("y ~ bcPower(rt, lambda = -0.5) + atan2(x, age)", d).coef(),
+    "knn": lambda: (
+        ql.knn("pos ~ n + k", d[:200], k=7).predict(d[200:][["n", "k"]] + 0.5, "probs").max(axis=1)
+    ),
+    "knn_left_out": lambda: ql.knn("pos ~ x + k", d, k=4)._assessed()[0].max(axis=1),
+    "sphere": lambda: np.r_[on_a_sphere(1), on_a_sphere(10)],
     "add1": lambda: additions(ql.lm("y ~ x + mode", d), "~ .^2 + pos", "F"),
     "add1_score": lambda: additions(ql.glm("count ~ x", d, "poisson"), "~ . + pos + mode", "Rao"),
     "score": lambda: ql.anova(
@@ -138,7 +171,7 @@ CALLS = {
 }
 # R finds these by a search, which it stops at about the fourth digit.
 SEARCHED = {"diag", "factanal", "mantelhaen_exact", "boxcox", "unconditional", "score"}
-SEARCHED |= {"sums_of_squares", "add1_score"}
+SEARCHED |= {"sums_of_squares", "add1_score", "sphere", "aic_c", "outliers"}
 
 
 @pytest.mark.parametrize("name", R)

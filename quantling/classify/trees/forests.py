@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from quantling.classify.frames import kinds_of_rows
 from quantling.classify.trees.base import TreeModel, check_size
 from quantling.classify.trees.growing import Rules
 from quantling.classify.trees.nodes import SIZE, VARIABLE, Cases, Router, Tree
@@ -57,12 +58,6 @@ def _check_ntree(ntree: object) -> int:
     return count
 
 
-def _distinct_rows(x: Floats) -> tuple[Integers, Integers]:
-    """Return the first row of each kind, and each row's kind. Coded data have few kinds."""
-    cells = np.ascontiguousarray(x).view(f"V{x.itemsize * x.shape[1]}").ravel()
-    return np.unique(cells, return_index=True, return_inverse=True)[1:]
-
-
 class Forest(TreeModel):
     """What was learned is the arrays of each `Grove`."""
 
@@ -97,7 +92,7 @@ class Forest(TreeModel):
 
     def _plan(self, ntree: int, seed: Seed) -> tuple[Callable[[Any], Any], list[Any]]:
         """Return the function that grows a grove, and each one's size and generator."""
-        firsts, kinds = _distinct_rows(np.column_stack([self._x, self._y]))
+        firsts, kinds = kinds_of_rows(np.column_stack([self._x, self._y]))
         # Equal rows grow a tree as one, but those out of bag are shuffled one by one.
         cells = ntree * max(len(firsts) * max(1, self._width - 1), self.nobs // 2)
         groves = min(ntree, math.ceil(cells / _ROWS_AT_ONCE))
@@ -143,7 +138,7 @@ class Forest(TreeModel):
         return list(map(Grove.of, self._learned))
 
     def _average(self, x: Floats, oob: bool = False) -> Floats:
-        firsts, kinds = _distinct_rows(x)
+        firsts, kinds = kinds_of_rows(x)
         cases, count, width = Cases.of(x[firsts]), len(x) if oob else len(firsts), self._width
 
         def add_up(grove: Grove) -> Floats:

@@ -65,6 +65,14 @@ def _log(site: Site, x: Value, base: Value | None = None) -> Value:
     return exact(numbers(x)) if exact else np.log(numbers(x)) / np.log(numbers(base))
 
 
+def _box_cox(site: Site, x: Value, lambda_: Value) -> Value:
+    from scipy.special import boxcox
+
+    if (numbers(x) <= 0).any():
+        raise DataError("The values must be above 0.")
+    return boxcox(numbers(x), scalar(lambda_, "lambda"))
+
+
 def _round(site: Site, x: Value, digits: Value = FALSE) -> Value:
     return np.round(numbers(x), int(np.clip(scalar(digits, "digits"), -300, 300)))
 
@@ -204,6 +212,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "I": _identity,
     "offset": _identity,
     "log": _log,
+    "bcPower": _box_cox,
+    "atan2": lambda site, y, x: np.arctan2(numbers(y), numbers(x)),
     "round": _round,
     "pmin": _parallel(np.minimum),
     "pmax": _parallel(np.maximum),

@@ -12,9 +12,11 @@ from quantling.core.frames import as_numbers
 from quantling.core.numbers import Floats
 from quantling.formula.smooths.spec import Margin
 from quantling.formula.smooths.splines import (
+    ON_A_SPHERE,
     CubicSpline,
     Deviations,
     PSpline,
+    SphericalSpline,
     ThinPlateSpline,
     distinct_rows,
     polynomial_count,
@@ -51,13 +53,15 @@ def learn_spline(margin: Margin, points: Floats, label: str, knots: Knots) -> tu
         least, usual = (margin.order or 5) + 3, 40
     elif margin.basis == "ps":
         least, usual = max(margin.degree, margin.order or 0) + 1, 10
+    elif margin.basis == "sos":
+        least, usual = 3, 50
     elif 2 * order <= dimensions:
         raise DataError(f"In {label}, m must be at least {dimensions // 2 + 1}.")
     else:
         least = polynomial_count(dimensions, order) + 1
         usual = least - 1 + {1: 8, 2: 27}.get(dimensions, 100)
     _check_size(margin, size := margin.size or usual, least, len(distinct), label)
-    if margin.basis not in ("tp", "ts"):
+    if margin.basis not in ("tp", "ts", "sos"):
         spline = _on_a_line(margin, size, distinct[:, 0], given[0] if given else None, label)
         return spline, spline(points)
     if given:
@@ -65,6 +69,8 @@ def learn_spline(margin: Margin, points: Floats, label: str, knots: Knots) -> tu
             raise ArgumentError(f"{label} needs equally many `knots` for each of its variables.")
         if len(distinct := distinct_rows(np.column_stack(given))[0]) < size:
             raise ArgumentError(f"{label} has k = {size}, and so needs at least {size} `knots`.")
+    if margin.basis == "sos":
+        return SphericalSpline.learn(points, distinct, size, ON_A_SPHERE)
     centred = distinct - distinct.mean(axis=0)
     if np.linalg.matrix_rank(centred / (np.abs(centred).max(axis=0) + 1e-300), 1e-8) < dimensions:
         raise DataError(f"In {label}, one variable is constant or repeats the others.")

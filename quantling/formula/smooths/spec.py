@@ -119,7 +119,7 @@ def _margins(
         return values * (len(widths) // len(values))
 
     margins: list[Margin] = []
-    bases = (*_SPLINES, "re", *(() if is_tensor else ("ts", "cs", "ad", "fs", "sz")))
+    bases = (*_SPLINES, "re", "sos", *(() if is_tensor else ("ts", "cs", "ad", "fs", "sz")))
     for width, basis, k, m in zip(widths, each("bs"), each("k"), each("m"), strict=True):
         own, names = tuple(names[:width]), names[width:]
         basis = _choice(call, basis or ("cr" if is_tensor else "tp"), "bs", bases)
@@ -127,6 +127,10 @@ def _margins(
             if not is_tensor:
                 raise call.place.error(f'bs = "{basis}" is for one variable. Use te().')
             basis = "tp"
+        if basis == "sos":
+            if width != 2 or m:
+                raise call.place.error('bs = "sos" takes a latitude and a longitude, and no `m`.')
+            m = None
         size = _whole(call, k, "k", MAX_SIZE) or (5**width if is_tensor else None)
         if "ps" in (basis, inner):  # m gives the degree, less one, and the order of the differences
             pair = m if isinstance(m, list) else [m, m]

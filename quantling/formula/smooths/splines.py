@@ -15,11 +15,13 @@ from itertools import chain, product, repeat
 
 import numpy as np
 
+from quantling.core.errors import DataError
 from quantling.core.numbers import Floats, Integers
 from quantling.core.runtime.parallel import parallel_map
 from quantling.core.runtime.threads import one_thread
 
 MAX_KNOTS = 2000
+ON_A_SPHERE = 0  # mgcv's m for the second derivative there
 _CHUNK_CELLS = 1 << 16
 
 
@@ -128,9 +130,8 @@ class ThinPlateSpline:
         cls, points: Floats, distinct: Floats, size: int, order: int
     ) -> tuple[ThinPlateSpline, Floats]:
         """Return the spline, and its columns at the points."""
-        centre = points.mean(axis=0)
-        unit = float(np.abs(distinct - centre).max())
-        knots = (_thinned(distinct, centre) - centre) / unit
+        centre, unit = cls._frame(points, distinct)
+        knots = cls._placed((_thinned(distinct, centre) - centre) / unit)
         values, vectors = _leading_eigenvectors(knots, order, unit, size)
         # The radial part must be orthogonal to the polynomials at the knots.
         overlap = vectors.T @ _polynomials(knots, order)
@@ -144,12 +145,40 @@ class ThinPlateSpline:
         root = np.pad(root, [(0, 0), (0, overlap.shape[1])]) / norms
         return replace(unscaled, norms=norms, root=root), columns
 
+    @staticmethod
+    def _frame(points: Floats, distinct: Floats) -> tuple[Floats, float]:
+        centre = points.mean(axis=0)
+        return centre, float(np.abs(distinct - centre).max())
+
+    @staticmethod
+    def _placed(points: Floats) -> Floats:
+        return points
+
     def __call__(self, points: Floats) -> Floats:
-        points = (points - self.centre) / self.unit
+        points = self._placed((points - self.centre) / self.unit)
         radial = _radial_sums(points, self.knots, self.weights, self.order, self.unit)
         columns = side_by_side([radial, _polynomials(points, self.order)])
         columns /= self.norms
         return columns
+
+
+@dataclass(frozen=True, eq=False)
+class SphericalSpline(ThinPlateSpline):
+    """Its like on a globe, of latitude and longitude in degrees (Wendelberger 1981).
+
+    Its `order` is ON_A_SPHERE, and only the constant goes unpenalised.
+    """
+
+    @staticmethod
+    def _frame(points: Floats, distinct: Floats) -> tuple[Floats, float]:
+        return np.zeros(2), 180 / math.pi
+
+    @staticmethod
+    def _placed(points: Floats) -> Floats:
+        if (np.abs(points[:, 0]) > math.pi / 2 + 1e-12).any():
+            raise DataError('With bs = "sos" the latitude comes first, and lies from -90 to 90.')
+        (up, across), (outward, along) = np.sin(points.T), np.cos(points.T)
+        return np.column_stack([outward * along, outward * across, up])
 
 
 def side_by_side(blocks: Sequence[Floats]) -> Floats:
@@ -173,6 +202,7 @@ def distinct_rows(points: Floats) -> tuple[Floats, Integers]:
 
 
 def _polynomials(points: Floats, order: int) -> Floats:
+    order = max(order, 1)
     powers = (p[::-1] for p in product(range(order), repeat=points.shape[1]) if sum(p) < order)
     ones = np.ones(len(points))
     return np.array(
@@ -186,6 +216,10 @@ def _radial(points: Floats, knots: Floats, order: int, unit: float) -> Floats:
     left = np.column_stack([-2 * points, np.ones(len(points)), (points**2).sum(axis=1)])
     squares = left @ np.vstack([knots.T, (knots**2).sum(axis=1), np.ones(len(knots))])
     np.maximum(squares, 1e-300, out=squares)
+    if order == ON_A_SPHERE:
+        from scipy.special import spence
+
+        return spence(squares / 4) + (1 - math.pi**2 / 6)
     whole, is_odd = divmod(2 * order - dimensions, 2)
     values = np.sqrt(squares) if is_odd else np.log(squares)
     if not is_odd:  # of the distance in the data's own units, on which the eigenvectors depend

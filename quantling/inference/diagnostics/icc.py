@@ -12,6 +12,7 @@ from quantling.core.numbers import Floats
 from quantling.inference.protocols import (
     Mixed,
     ModelLike,
+    Refittable,
     all_formulas,
     check_mixed,
     dispersion,
@@ -74,14 +75,28 @@ def has_one_residual(model: Fitted) -> bool:
     )
 
 
+def check_one_residual(model: ModelLike, function: str) -> Mixed:
+    if not has_one_residual(fit := check_mixed(model, function)):
+        raise ArgumentError(
+            f"{function} needs one residual variance on the scale of the link, which a model of "
+            "this family, or with other formulas, does not have. var_corr() gives the groups' "
+            "variances."
+        )
+    return fit
+
+
+def fixed_variance(model: Refittable) -> float:
+    eta = model.linear_map().linear(model.model_matrix().to_numpy())
+    return float(variance(eta, tokens(model)).mean())
+
+
 def variance_parts(model: Mixed) -> tuple[float, dict[str, float], float]:
     """Return the variance of the fixed part, of each grouping factor and of the rest.
 
     They are on the scale of the link (Nakagawa, Johnson & Schielzeth 2017).
     """
     counts = tokens(model)
-    fixed = variance(model.linear_map().linear(model.model_matrix().to_numpy()), counts).mean()
-    return float(fixed), _added_variances(model, counts), _residual_variance(model, counts)
+    return fixed_variance(model), _added_variances(model, counts), _residual_variance(model, counts)
 
 
 def icc(model: ModelLike, by_group: bool = False) -> ResultTable:
@@ -101,11 +116,7 @@ def icc(model: ModelLike, by_group: bool = False) -> ResultTable:
     >>> round(ql.icc(m).adjusted, 2)
     0.72
     """
-    if not has_one_residual(model := check_mixed(model, "icc")):
-        raise ArgumentError(
-            "icc needs one residual variance on the scale of the link, which a model of this "
-            "family, or with other formulas, does not have. var_corr() gives the groups' variances."
-        )
+    model = check_one_residual(model, "icc")
     fixed, groups, rest = variance_parts(model)
     total = sum(groups.values()) + rest
     if by_group:

@@ -15,6 +15,7 @@ from quantling.inference.protocols import (
     HasSmooths,
     Mixed,
     ModelLike,
+    Refittable,
     check_refittable,
     grouping_variables,
 )
@@ -41,6 +42,14 @@ def _adjusted_r_squared(model: HasSmooths, fit: pd.Series) -> float:
     within = 0 if model.response.counts is None else counts @ (y * (1 - y)) / (n - 1)
     left, whole = (variance(x, counts) + within for x in (y - model.fitted().to_numpy(), y))
     return float(1 - left / whole * (n - 1) / (n - fit.edf))
+
+
+def _small_sample_penalty(model: Refittable, fit: pd.Series) -> float:
+    """Return what Hurvich & Tsai (1989) add to the AIC."""
+    count = (fit.aic + 2 * fit.log_lik) / 2
+    return (
+        2 * count * (count + 1) / left if (left := tokens(model).sum() - count - 1) > 0 else np.inf
+    )
 
 
 def _on_new_data(model: Any, newdata: Any) -> FitMeasures:
@@ -77,8 +86,8 @@ def performance(model: ModelLike, newdata: Any = None) -> FitMeasures:
     Numbers get `r_squared` or `r2_deviance`, and `rmse`. Choices get `c_index`, `dxy`, `accuracy`
     and its `baseline`, `brier`, `r2_nagelkerke`, `r2_mcfadden` and `r2_tjur`. A mixed model adds
     `r2_marginal`, `r2_conditional` and `icc`, and the measures of prediction again without the
-    random effects, with the suffix `_fixed`. A classifier is scored on its fitted rows, and a
-    forest out of bag.
+    random effects, with the suffix `_fixed`. `aic_c` is the AIC for small samples. A classifier is
+    scored on its fitted rows, a forest out of bag, and `knn` leaving one out.
 
     With `newdata`, the measures of prediction are for those rows, and a new level of a random
     effect has an effect of zero. The baseline and each R² start from the new rows' own mean, so an
@@ -127,6 +136,5 @@ def performance(model: ModelLike, newdata: Any = None) -> FitMeasures:
         alone = scores(model, model.predict(type="response", re_form="~0").to_numpy())
         values |= _as_fixed(alone)
     values = {name: value for name, value in values.items() if not name.startswith("mse")}
-    return measures_of(
-        "Performance", model, values | {"aic": fit.aic, "bic": fit.bic}, *notes, *bic_notes(model)
-    )
+    values |= {"aic": fit.aic, "aic_c": fit.aic + _small_sample_penalty(model, fit), "bic": fit.bic}
+    return measures_of("Performance", model, values, *notes, *bic_notes(model))

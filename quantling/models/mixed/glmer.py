@@ -177,6 +177,10 @@ def _units(description: Description, scale: float) -> Floats:
 
 def _deviance(description: Description, likelihood: Likelihood, scale: float) -> LaplaceDeviance:
     points, effects = description.call.options.get("n_agq", 1), effects_of(description)
+    if isinstance(points, Integral) and points == 0:
+        raise ArgumentError(
+            "Leave out n_agq=0. In lme4 it saves time by a cruder fit, which is not needed here."
+        )
     if not isinstance(points, Integral) or not 1 <= int(points) <= MAX_POINTS:
         raise ArgumentError(f"`n_agq` must be a whole number from 1 to {MAX_POINTS}.")
     parts = effects, scale, description.columns, description.offset, likelihood

@@ -426,6 +426,10 @@ class MixedModel(Model):
             cooks = found.cooks_d * self._hat().sum() / self._basis.rank
         return {"fixed": fixed, "hat": found.hat, "cooks_d": cooks}
 
+    @property
+    def _df_of_residuals(self) -> None:
+        """`df_residual` leaves out what the random effects take from the residuals."""
+
     # Tables and printouts
 
     def _mixed_criteria(self, log_lik: float) -> dict[str, float]:
