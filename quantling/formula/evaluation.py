@@ -162,7 +162,8 @@ class Scope:
         try:
             _signature(function).bind(None, *positional, **named)
         except TypeError as error:
-            raise node.place.error(f"Wrong arguments for {node.function}(): {error}.") from None
+            why = str(error).replace("_'", "'")  # which keeps a name apart from Python's own
+            raise node.place.error(f"Wrong arguments for {node.function}(): {why}.") from None
         return _at(node, function, Site(node, self.memory), *positional, **named)
 
 

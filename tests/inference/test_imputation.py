@@ -77,3 +77,19 @@ def test_pooled_fits_are_reported():
 def test_a_refusal_names_its_cause(call, cause):
     with pytest.raises(ql.QuantlingError, match=cause):
         call(study(1))
+
+
+def test_rows_with_tied_predictions_all_serve_as_donors():
+    group = np.arange(400) % 2
+    y = group + np.random.default_rng(1).normal(size=400)
+    copies = ql.mice({"g": group, "y": np.where(np.arange(400) < 160, np.nan, y)}, 10, seed=1)
+    assert len(np.unique(copies.imp["y"])) > 200  # of 240
+
+
+def test_fits_of_statsmodels_are_pooled_as_ours_are():
+    from statsmodels.formula.api import ols
+
+    copies = ql.mice(study(1), 3, seed=1)
+    theirs = ql.pool(ols("y ~ x", copy).fit() for copy in copies).tidy().drop(columns="term")
+    ours = ql.pool(ql.lm("y ~ x", copy) for copy in copies).tidy().drop(columns="term")
+    pd.testing.assert_frame_equal(theirs, ours)

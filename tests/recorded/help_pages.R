@@ -35,7 +35,7 @@ answers <- list(
   knn_left_out = attr(class::knn.cv(d[c("x", "k")], d$pos, k = 4, prob = TRUE), "prob"),
   sphere = lapply(list(globe, globe[rep(1:240, 10), ] + sin(1:2400)), function(g) {
     m <- gam(y ~ s(lat, long, bs = "sos", k = 20), data = g, method = "REML")
-    c(sum(m$edf), both(predict(m, data.frame(lat = c(90, -20, -20), long = c(10, -180, 180)), se.fit = TRUE)))
+    c(sum(m$edf), unname(m$sp), both(predict(m, data.frame(lat = c(90, -20, -20), long = c(10, -180, 180)), se.fit = TRUE)))
   }),
   halved_sum = coef(lm(y ~ mode, d, contrasts = list(mode = contr.sum(2) / 2))),
   scaled_basis = coef(lm(y ~ scale(poly(x, 2, raw = TRUE)), d)),

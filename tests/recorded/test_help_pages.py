@@ -65,7 +65,7 @@ def on_a_sphere(copies):
         globe = pd.concat([globe] * copies).add(np.sin(1 + np.arange(240 * copies)), axis=0)
     m = ql.gam('y ~ s(lat, long, bs = "sos", k = 20)', globe)
     new = {"lat": [90, -20, -20], "long": [10, -180, 180]}
-    return np.r_[m.glance().edf, both(m.predict(new, interval="confidence"))]
+    return np.r_[m.glance().edf, m.sp, both(m.predict(new, interval="confidence"))]
 
 
 CALLS = {
@@ -271,6 +271,10 @@ def test_mincriterion_is_one_less_alpha():
         (lambda: ql.dist(x, "bray"), "negative"),
         (lambda: ql.agnes(ql.dist(x).square()), "as_dist"),
         (lambda: ql.factanal(factors=1, covmat=x.dropna()), "square"),
+        (lambda: ql.gam('y ~ s(rt, x, bs = "sos")', d), "latitude comes first"),
+        (lambda: ql.gam('y ~ s(I(90 + 0 * x), x, bs = "sos")', d), "only 1 distinct"),
+        (lambda: ql.lm("y ~ bcPower(x, 1)", d), "above 0"),
+        (lambda: ql.glmer("choice ~ (1 | s)", d, "binomial", n_agq=0), "Leave out n_agq"),
         (lambda: ql.pairwise_t_test("y ~ pos", gaps, paired=True), "one size"),
         (lambda: ql.pairwise_wilcox_test("y ~ pos", d, exakt=True), "'exact'"),
         (lambda: ql.mantelhaen_test("~ pos + mode", d), "strata"),

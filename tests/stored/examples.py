@@ -218,6 +218,7 @@ EXAMPLES = {
     "ndl": lambda: fit("ndl", "choice ~ pos + mode"),
     "nnet": lambda: fit("nnet", "choice ~ x", size=1, decay=0.1, seed=1),
     "knn": lambda: fit("knn", "choice ~ x + pos", k=3),
+    "nnet_layers": lambda: fit("nnet", "choice ~ x", size=[2, 2], decay=0.01, maxit=999, seed=1),
     "svm": lambda: fit("svm", "choice ~ x + y", seed=1),
     "ctree_by_speaker": lambda: fit("ctree", "choice ~ x + s"),
     "mupdar": lambda: ql.mupdar(logit(), trials()[trials().keep][["choice", "x", "pos"]]),

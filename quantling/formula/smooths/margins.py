@@ -46,7 +46,7 @@ def learn_spline(margin: Margin, points: Floats, label: str, knots: Knots) -> tu
     dimensions = points.shape[1]
     distinct = distinct_rows(points)[0] if dimensions > 1 else np.unique(points)[:, None]
     given = [knots[name] for name in margin.variables if name in knots]
-    order = margin.order or (dimensions + 1) // 2 + 1
+    order, count = margin.order or (dimensions + 1) // 2 + 1, len(distinct)
     if margin.basis in ("cr", "cs", "cc"):
         least, usual = 3 + (margin.basis == "cc"), 10
     elif margin.basis == "ad":
@@ -55,12 +55,13 @@ def learn_spline(margin: Margin, points: Floats, label: str, knots: Knots) -> tu
         least, usual = max(margin.degree, margin.order or 0) + 1, 10
     elif margin.basis == "sos":
         least, usual = 3, 50
+        count = SphericalSpline.places(distinct)
     elif 2 * order <= dimensions:
         raise DataError(f"In {label}, m must be at least {dimensions // 2 + 1}.")
     else:
         least = polynomial_count(dimensions, order) + 1
         usual = least - 1 + {1: 8, 2: 27}.get(dimensions, 100)
-    _check_size(margin, size := margin.size or usual, least, len(distinct), label)
+    _check_size(margin, size := margin.size or usual, least, count, label)
     if margin.basis not in ("tp", "ts", "sos"):
         spline = _on_a_line(margin, size, distinct[:, 0], given[0] if given else None, label)
         return spline, spline(points)

@@ -135,10 +135,14 @@ class ThinPlateSpline:
         values, vectors = _leading_eigenvectors(knots, order, unit, size)
         # The radial part must be orthogonal to the polynomials at the knots.
         overlap = vectors.T @ _polynomials(knots, order)
-        free = np.linalg.qr(overlap[::-1], mode="complete").Q[::-1, overlap.shape[1] :][:, ::-1]
+        # The order of the columns and their scale bear on what mgcv means by sp, and on no fit.
+        way = 1 if order == ON_A_SPHERE else -1
+        free = np.linalg.qr(overlap[::way], mode="complete").Q[::way, overlap.shape[1] :][:, ::way]
         unscaled = cls(centre, unit, order, knots, vectors @ free, np.ones(size), free)
         columns = unscaled(points)
         norms = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(columns))
+        if order == ON_A_SPHERE:
+            norms[:-1] = columns[:, :-1].std(axis=0, ddof=1)
         columns /= norms
         sizes, axes = np.linalg.eigh(free.T * values @ free)
         root = np.sqrt(np.maximum(sizes, 1e-16 * sizes[-1]))[:, None] * axes.T
@@ -168,6 +172,11 @@ class SphericalSpline(ThinPlateSpline):
 
     Its `order` is ON_A_SPHERE, and only the constant goes unpenalised.
     """
+
+    @classmethod
+    def places(cls, points: Floats) -> int:
+        """Count the different places. A pole is one, and so are 180° east and west."""
+        return len(distinct_rows(cls._placed(np.radians(points)).round(9))[0])
 
     @staticmethod
     def _frame(points: Floats, distinct: Floats) -> tuple[Floats, float]:

@@ -1,6 +1,7 @@
 """`mice`: multiple imputation by chained equations.
 
-statsmodels' MICEData imputes neither factors nor clustered data, and evaluates its formulas.
+statsmodels' MICEData imputes neither factors nor clustered data, and evaluates its formulas. With
+only factors as predictors it draws from the same few rows every time, and its intervals fail.
 """
 
 from __future__ import annotations

@@ -131,7 +131,9 @@ def _smooths(
         elif len(shown) == 1:
             _curve(axes, table[shown[0]], table, observed, "Partial effect", zero=True)
         else:
-            _map(axes, table[shown], table["estimate"], observed, too_far, "", centred=True)
+            if term.smooth.margins[0].basis == "sos":  # north is up
+                table, shown = table.sort_values(shown, ignore_index=True), shown[::-1]
+            _map(axes, table[shown], table["estimate"], observed[shown], too_far, "", centred=True)
         axes.set_title(title, fontsize="medium", y=1, **PLAIN)
     return panels[0] if len(panels) == 1 else panels
 
