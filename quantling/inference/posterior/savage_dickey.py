@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
@@ -27,6 +28,9 @@ from quantling.inference.results import inherited_doubts
 _PRIOR_DRAWS = 200_000
 _LEAST_BEYOND, _AMPLY_BEYOND = 40, 160  # draws on the far side of the value
 BRIDGED = "Where too few draws reached the value tested, the ratio was found by bridge sampling."
+_own_marginals = WeakKeyDictionary[
+    Sampled, tuple[float, float]
+]()  # for all of a model's parameters
 
 
 class Marginal(NamedTuple):
@@ -136,12 +140,14 @@ def evidence(model: Sampled, name: str, null: float) -> Evidence:
     direct = Evidence(-own, False, (beyond_the_draws(name),) * (not is_reached(offsets)))
     if (count := _beyond(offsets)) >= _AMPLY_BEYOND or not prior.name:
         return direct
-    free, first = log_marginal(model, generator := np.random.default_rng(0))
+    if model not in _own_marginals:
+        _own_marginals[model] = log_marginal(model, np.random.default_rng(0))
+    free, first = _own_marginals[model]
     if is_reached(offsets) and first**2 > 1 / (4 * count):  # the bridge would be the less precise
         return direct
     with quietly():
         held = model.update(prior={prior.name: f"constant({null!r})"})
-    fixed, second = log_marginal(held, generator)
+    fixed, second = log_marginal(held, np.random.default_rng(1))
     doubts = imprecision(math.hypot(first, second), f"the Bayes factor of {name}")
     return Evidence(free - fixed, True, (*doubts, *inherited_doubts(held)))
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from quantling.core.errors import ArgumentError, ModelError
 from quantling.core.numbers import Floats
+from quantling.core.runtime.parallel import parallel_map
 from quantling.models.bayes.sampling.constraints import from_lomax, unbounded
 from quantling.models.bayes.sampling.likelihood import TracedLikelihood
 from quantling.models.bayes.sampling.posterior import Layout, Posterior
@@ -159,10 +160,19 @@ def log_posterior(
         raise ArgumentError(f"Each row of `coordinates` needs {size:,} numbers.")
     set_all(posterior, settings)
     set_metric(posterior, np.zeros(size), np.eye(dense), np.ones(size - dense))
-    found = []
-    for position in np.reshape(coordinates, (-1, size)):
-        program.set("position", position)
-        found.append(program.run()[2 * size])
+
+    def heights(positions: Floats) -> Floats:
+        own, found = program.copy(), np.empty(len(positions))
+        for k, position in enumerate(positions):
+            own.set("position", position)
+            found[k] = own.run()[2 * size]
+        return found
+
+    # Short runs would only make threads wait for Python.
+    parts = np.array_split(
+        np.reshape(coordinates, (-1, size)), 16 if program.nanoseconds > 3e4 else 1
+    )
+    found = np.concatenate([*parallel_map(heights, parts, "", threads=True, cluster=False)])
     return np.nan_to_num(found, nan=-np.inf, neginf=-np.inf).reshape(np.shape(coordinates)[:-1])
 
 
