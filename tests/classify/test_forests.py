@@ -137,3 +137,31 @@ def test_importance_is_the_rise_in_loss_on_a_shuffled_table(classes, is_compiled
     for name, found in forest.importance().items():
         shuffled = unseen.assign(**{name: unseen[name].to_numpy()[::-1]})
         assert found == pytest.approx(loss(shuffled) - loss(unseen))
+
+
+@pytest.mark.filterwarnings("ignore::quantling.QuantlingWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_odd_tables_give_one_sound_forest_compiled_or_not(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    n = rng.choice([4, 15, 120])
+    columns = {
+        "tiny": rng.normal(size=n) * 1e-300,
+        "same": np.ones(n),
+        "name": [f"w{k}" for k in range(n)],
+        "kind": rng.choice([*"abcd"], n),
+        "rank": pd.Categorical(rng.integers(3, size=n), ordered=True),
+    }
+    data = pd.DataFrame(columns).mask(rng.random((n, 5)) < rng.choice([0, 0.3, 0.9], 5))
+    codes = rng.permutation(n) % rng.choice([2, 7])
+    data["y"] = 1e9 + codes / 8 if seed % 3 == 0 else [f"c{code}" for code in codes]
+    options = {"ntree": 4, "mtry": rng.integers(1, 6), "weights": rng.integers(1, 4, n), "seed": 1}
+    found = []
+    for worth in (np.inf, 0):
+        monkeypatch.setattr(kernels, "WORTH_COMPILING", worth)
+        forest = ql.random_forest("y ~ .", data, replace=False, fraction=1, **options)
+        tree = forest._groves[0].tree
+        sizes = np.bincount(tree.leaves(forest._x), minlength=len(tree.nodes))
+        first = slice(tree.ends()[0])
+        assert (sizes == tree.nodes[:, SIZE] * tree.is_leaf)[first].all()
+        found.append((forest.predict().tolist(), forest.update(fraction=0.6).importance().tolist()))
+    assert found[0] == found[1]

@@ -107,19 +107,17 @@ def _grow(
             j, facts[other, 0] = facts[other, 0], facts[turn, 0]
             facts[turn, 0], count, total = j, 0, 0.0
             is_factor, span, gap = facts[j, 1], facts[j, 2], facts[j, 3]
-            for at in range(start, end):
-                own = members[at]
-                code = codes[j, cells[own, 0]]
+            for own in members[start:end]:
+                code, column, copies = codes[j, cells[own, 0]], cells[own, 1], amounts[own, 0]
                 if code != gap:
-                    seen[count], amount = code, amounts[own, 0] * (amounts[own, 1] - origin)
-                    count += table[code, width] == 0
-                    table[code, width] += amounts[own, 0]
-                    table[code, cells[own, 1]] += amount
-                    table[whole, cells[own, 1]] += amount
-                    total += amounts[own, 0]
+                    seen[count], amount = code, copies * (amounts[own, 1] - origin)
+                    count, total = count + (table[code, width] == 0), total + copies
+                    table[code, width] += copies
+                    table[code, column] += amount
+                    table[whole, column] += amount
             # A number's values are in order once they are read off the table, if it is well filled.
             stride = count
-            if span < 24 * count * (1 - is_factor):
+            if span < 100 * count * (1 - is_factor):
                 count = stride = 0
                 for value in range(span):
                     seen[count] = value
