@@ -292,8 +292,10 @@ from .inference import TermEffects as TermEffects
 from .inference import TukeyTable as TukeyTable
 from .inference import add1 as add1
 from .inference import boxcox as boxcox
+from .inference import durbin_watson_test as durbin_watson_test
 from .inference import fastbw as fastbw
 from .inference import mice as mice
+from .inference import ncv_test as ncv_test
 from .inference import outlier_test as outlier_test
 from .inference import part_r2 as part_r2
 from .inference import pentrace as pentrace

@@ -8,9 +8,11 @@ from .diagnostics.boxcox import boxcox as boxcox
 from .diagnostics.collinearity import Collinearity as Collinearity
 from .diagnostics.collinearity import collinearity as collinearity
 from .diagnostics.concurvity import concurvity as concurvity
+from .diagnostics.durbin_watson_test import durbin_watson_test as durbin_watson_test
 from .diagnostics.icc import icc as icc
 from .diagnostics.influence import Influence as Influence
 from .diagnostics.influence import influence as influence
+from .diagnostics.ncv_test import ncv_test as ncv_test
 from .diagnostics.outlier_test import outlier_test as outlier_test
 from .diagnostics.overdispersion import overdispersion as overdispersion
 from .diagnostics.part_r2 import part_r2 as part_r2

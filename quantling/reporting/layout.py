@@ -25,6 +25,7 @@ _HEADINGS = {
     "df_residual": f"Residual {italic('df')}",
     "p_value": italic("p"),
     "p_adjusted": f"Adjusted {italic('p')}",
+    "p_unadjusted": f"Unadjusted {italic('p')}",
     "p_chisq": f"Asymptotic {italic('p')}",
     "log_p": f"log {italic('p')}",
     "sum_sq": italic("SS"),
@@ -35,6 +36,7 @@ _HEADINGS = {
     "n_par": "Parameters",
     "log_lik": "Log-likelihood",
     "aic": "AIC",
+    "aic_c": "AICc",
     "bic": "BIC",
     "r_squared": R_SQUARED,
     "adj_r_squared": f"Adjusted {R_SQUARED}",
@@ -50,7 +52,9 @@ _HEADINGS = {
     "ess_tail": "Tail ESS",
 }
 _LIKE_THE_ESTIMATE = ("estimate", "std_error", "conf_low", "conf_high")
-_TWO_DECIMALS = ("statistic", "log_lik", "aic", "bic", "r_hat")
+_PROBABILITIES = {"p_value", "p_adjusted", "p_unadjusted", "p_chisq", "p_value_gg", "p_value_hf"}
+_PROBABILITIES |= {"pd", "post_prob"}
+_TWO_DECIMALS = ("statistic", "log_lik", "aic", "aic_c", "bic", "r_hat")
 
 
 def _ems(text: str) -> float:
@@ -160,7 +164,7 @@ def _estimates(frame: pd.DataFrame, decimals: int | None, are_ratios: bool) -> d
 
 
 def _numbers(name: str, values: np.ndarray) -> list[str]:
-    if name in ("p_value", "p_adjusted", "p_chisq", "p_value_gg", "p_value_hf", "pd", "post_prob"):
+    if name in _PROBABILITIES:
         return [digits.p_value(p) for p in values.tolist()]
     if name in ("ess_bulk", "ess_tail"):
         return [digits.fixed(value, 0, grouped=True) for value in values]

@@ -37,6 +37,9 @@ answers <- list(
     m <- gam(y ~ s(lat, long, bs = "sos", k = 20), data = g, method = "REML")
     c(sum(m$edf), unname(m$sp), both(predict(m, data.frame(lat = c(90, -20, -20), long = c(10, -180, 180)), se.fit = TRUE)))
   }),
+  ncv = lapply(list(car::ncvTest(lm(rt ~ x + pos, d)), car::ncvTest(lm(rt ~ x, d, weights = n), ~ y + pos)), function(t) c(t$ChiSquare, t$Df, t$p)),
+  durbin_watson = with(car::durbinWatsonTest(lm(rt ~ x + pos, d), simulate = FALSE), c(r, dw)),
+  durbin_watson_p = sapply(c("two.sided", "greater", "less"), function(a) lmtest::dwtest(lm(y ~ x + pos, d[1:90, ]), alternative = a, exact = TRUE)$p.value),
   halved_sum = coef(lm(y ~ mode, d, contrasts = list(mode = contr.sum(2) / 2))),
   scaled_basis = coef(lm(y ~ scale(poly(x, 2, raw = TRUE)), d)),
   treatment_base = coef(lm(y ~ C(pos, contr.treatment(3, base = 2)), d)),

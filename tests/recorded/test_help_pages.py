@@ -69,6 +69,13 @@ def on_a_sphere(copies):
 
 
 CALLS = {
+    "ncv": lambda: np.r_[
+        columns(ql.ncv_test(ql.lm("rt ~ x + pos", d)), "statistic df p_value"),
+        columns(ql.ncv_test(ql.lm("rt ~ x", d, weights="n"), "~ y + pos"), "statistic df p_value"),
+    ],
+    "durbin_watson": lambda: columns(
+        ql.durbin_watson_test(ql.lm("rt ~ x + pos", d)), "effect_size statistic"
+    ),
     "outliers": lambda: np.r_[
         outliers(ql.lm("rt ~ x", d)),
         outliers(ql.glm("choice ~ x + y", d, "binomial")),
@@ -174,7 +181,13 @@ SEARCHED = {"diag", "factanal", "mantelhaen_exact", "boxcox", "unconditional", "
 SEARCHED |= {"sums_of_squares", "add1_score", "sphere", "aic_c", "outliers"}
 
 
-@pytest.mark.parametrize("name", R)
+def test_durbin_and_watsons_p_is_near_the_exact_one():
+    fit = ql.lm("y ~ x + pos", d[:90])
+    found = [ql.durbin_watson_test(fit, x).p_value for x in ("two.sided", "positive", "negative")]
+    np.testing.assert_allclose(found, R["durbin_watson_p"], atol=2e-3)
+
+
+@pytest.mark.parametrize("name", [name for name in R if name != "durbin_watson_p"])
 def test_the_numbers_are_rs(name):
     np.testing.assert_allclose(CALLS[name](), R[name], rtol=1e-3 if name in SEARCHED else 1e-6)
 
@@ -189,6 +202,14 @@ def test_the_numbers_are_rs(name):
         ("TukeyHSD", "Use ql.tukey_hsd"),
         ("t", "ql.t_test"),
         ("ranef", r"model.ranef\(\)"),
+        ("testDispersion", "Use ql.overdispersion"),
+        ("poly", "inside a formula"),
+        ("mosaic", "Use ql.plot.mosaic"),
+        ("posterior_epred", "Use model.posterior_epred"),
+        ("skewness", "Use ql.describe"),
+        ("rlm", "t_family"),
+        ("Mclust", "Use scikit-learn"),
+        ("rda", "dir.ql. lists"),
         ("emeans", "Did you mean ql.emmeans"),
     ],
 )
@@ -273,6 +294,11 @@ def test_mincriterion_is_one_less_alpha():
         (lambda: ql.factanal(factors=1, covmat=x.dropna()), "square"),
         (lambda: ql.gam('y ~ s(rt, x, bs = "sos")', d), "latitude comes first"),
         (lambda: ql.gam('y ~ s(I(90 + 0 * x), x, bs = "sos")', d), "only 1 distinct"),
+        (lambda: ql.ncv_test(ql.lm("y ~ 1", d)), "Nothing varies"),
+        (lambda: ql.ncv_test(ql.lm("rt ~ age", gaps), "~ x"), "missing"),
+        (lambda: ql.ncv_test(ql.lm("I(2 * x) ~ x", d)), "exactly"),
+        (lambda: ql.durbin_watson_test(ql.lm("y ~ x", d[:3])), "degrees of freedom"),
+        (lambda: ql.durbin_watson_test(ql.lmer("y ~ x + (1 | s)", d)), "is for lm"),
         (lambda: ql.lm("y ~ bcPower(x, 1)", d), "above 0"),
         (lambda: ql.glmer("choice ~ (1 | s)", d, "binomial", n_agq=0), "Leave out n_agq"),
         (lambda: ql.pairwise_t_test("y ~ pos", gaps, paired=True), "one size"),

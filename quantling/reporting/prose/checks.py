@@ -20,6 +20,7 @@ from quantling.reporting.prose import phrases
 from quantling.reporting.prose.phrases import Report, is_known
 from quantling.reporting.tables.inference_tables import measure
 
+_CRITERIA = ("aic", "aic_c", "bic")
 _ON_THE_LINK = ("r2_marginal", "r2_conditional", "icc")
 
 
@@ -30,14 +31,14 @@ def _listed(values: dict[str, float]) -> str:
 
 def _fit(values: dict[str, float]) -> Iterator[str]:
     alone = {n.removesuffix("_fixed"): x for n, x in values.items() if n.endswith("_fixed")}
-    own = {n: x for n, x in values.items() if not n.endswith("_fixed") and n not in ("aic", "bic")}
+    own = {n: x for n, x in values.items() if not n.endswith("_fixed") and n not in _CRITERIA}
     if shares := {name: own.pop(name) for name in _ON_THE_LINK if name in own}:
         yield f"The shares of the variance were {_listed(shares)}."
     if own:
         yield f"{'With the random effects, the' if alone else 'The'} model had {_listed(own)}."
     if alone:
         yield f"Without them, it had {_listed(alone)}."
-    if criteria := {name: x for name, x in values.items() if name in ("aic", "bic")}:
+    if criteria := {name: x for name, x in values.items() if name in _CRITERIA}:
         yield f"The information criteria were {_listed(criteria)}."
 
 

@@ -46,7 +46,7 @@ _UNBOUNDED = {"rmse": "RMSE", "sigma": f"residual {italic('SD')}", "aic": "AIC",
 _UNBOUNDED |= {"sig_level": "α", "n": italic("n"), "sd": italic("SD")}
 _UNBOUNDED |= {"ratio": "dispersion ratio", "statistic": CHI_SQUARED, "df": italic("df")}
 _UNBOUNDED |= {"log_bf": "log Bayes factor", "error": "Monte Carlo error"}
-_UNBOUNDED |= {"log_ml": "log marginal likelihood"}
+_UNBOUNDED |= {"log_ml": "log marginal likelihood", "aic_c": "AICc"}
 _HEADINGS = {
     "npar": "Parameters",
     "rss": f"Residual {italic('SS')}",

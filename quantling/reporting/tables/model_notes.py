@@ -113,7 +113,9 @@ def notes(
 
     general = _grouped({name: chosen(name) for name in models})
     shared = [text for text in asked if text not in topics] + general.pop("")
-    is_compared = any(key.part == "fit" and key.term in ("log_lik", "aic", "bic") for key in shown)
+    is_compared = any(
+        key.part == "fit" and key.term in ("log_lik", "aic", "aic_c", "bic") for key in shown
+    )
     with_likelihood = [model for model in models.values() if not facts.is_bayesian(model)]
     is_compared &= len(with_likelihood) > 1 and "warnings" in topics
     if is_compared and (reason := _incomparable(with_likelihood)):

@@ -150,7 +150,7 @@ def _fit_rows(
         elif name in fit:
             if name.startswith(_SHARES):
                 cell = digits.bounded(fit[name], 3)
-            elif name in ("log_lik", "aic", "bic", "deviance", "null_deviance"):
+            elif name in ("log_lik", "aic", "aic_c", "bic", "deviance", "null_deviance"):
                 cell = digits.fixed(fit[name], 1, grouped=True)
             elif name in ("n_par", "df_residual"):
                 cell = digits.degrees(fit[name])

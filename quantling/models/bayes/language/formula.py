@@ -152,7 +152,10 @@ def _with_setting(found: BrmsFormula, owner: str, name: str, value: str) -> Brms
             side = replace(side, is_centred=False)
         return replace(found, sides=found.sides | {owner: side})
     if name == "nl":
-        raise FormulaError("brm has no non-linear formulas (nl = TRUE).")
+        raise FormulaError(
+            "brm has no non-linear formulas (nl = TRUE). One that is linear in its parameters is "
+            "an ordinary formula: y ~ a + b * x, with a ~ 0 + f and b ~ 0 + f, is y ~ 0 + f + f:x."
+        )
     if not name:
         raise FormulaError(f"A name is missing before = {value}.")
     if not value:
