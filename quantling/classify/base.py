@@ -51,7 +51,6 @@ from quantling.formula.values import (
     take,
 )
 from quantling.inference.results import FitMeasures
-from quantling.inference.scoring import choice_scores, number_scores
 from quantling.models.notes import notes
 from quantling.models.outcome_values import outcome_values
 from quantling.models.specification import Specification, specify
@@ -378,6 +377,8 @@ class Classifier(Result):
 
         :meta private:
         """
+        from quantling.inference.scoring import choice_scores, number_scores
+
         support, note = self._assessed()
         known = ~np.isnan(support).any(axis=1)
         with np.errstate(all="ignore"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from quantling.core.doubt import Doubt
 from quantling.core.errors import listing, suggest, warn
 from quantling.core.numbers import ALPHA, format_number, format_numbers, format_p_values
 from quantling.core.result import Result
-from quantling.models.protocols import Fitted
+
+if TYPE_CHECKING:
+    from quantling.models.protocols import Fitted
 
 _HEADINGS = {
     "term": "",

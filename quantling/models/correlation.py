@@ -11,19 +11,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import solve_banded
 
 from quantling.core.errors import ArgumentError, DataError
 from quantling.core.numbers import Flags, Floats, Integers
 from quantling.formula.evaluation import Scope
 from quantling.formula.frame import ModelFrame, row_argument
 from quantling.formula.values import Logical, as_factor, is_missing
-from quantling.models.families import Family
 from quantling.models.specification import Specification
+
+if TYPE_CHECKING:
+    from quantling.models.families import Family
 
 MAX_RHO = 0.9999
 SERIES = "series of ar_start"  # in the memory of a call whose other rows are gone
@@ -71,6 +72,8 @@ class AR1:
         """Undo `whiten`, for a vector."""
         own, earlier = (factor[self.order] for factor in self.factors)
         found, bands = values.copy(), np.array([own, np.roll(earlier, -1)])
+        from scipy.linalg import solve_banded
+
         found[self.order] = solve_banded((1, 0), bands, values[self.order])
         return found
 

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import gc
 import pickle
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from quantling.core.writing import few_temporary_names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
@@ -27,6 +40,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
         loop: Any = njit(nogil=True, **options)(function)
         # Nowhere to write is a RuntimeError, and NUMBA_DISABLE_JIT gives an AttributeError.
         with suppress(RuntimeError, AttributeError), few_temporary_names():
+            loop.compile = _without_collection()(loop.compile)
             loop.enable_caching()
             _forgive_faults(loop._cache)
 
