@@ -65,8 +65,9 @@ def read_frame(specification: Specification, least_known: int | None = None) -> 
     if not terms.terms:
         raise FormulaError(f"The formula {formula.text!r} needs a predictor after the ~.")
     subtracted = terms.variables.keys() - {formula.response.text, *predictor_names(formula)}
-    for name in subtracted:
-        Scope(specification.data).variable(terms.variables[name])  # a misspelling must not pass
+    # A misspelling must not pass. A call with a memory was checked, and saved without such columns.
+    for name in () if specification.memory else subtracted:
+        Scope(specification.data).variable(terms.variables[name])
     if least_known is not None:
         frame = replace(specification, formula=f"{formula.response.text} ~ 1").frame()
         frame = _with_predictors(frame, formula, least_known)

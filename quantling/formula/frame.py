@@ -191,7 +191,11 @@ def model_frame(
         (*doubts, *doubts_about_types(formula, values)),
         weights_text=weights if isinstance(weights, str) else "" if weights is None else None,
     )
-    _check_finite(frame, values | extras)
+    used = {name for side in formula.sides for term in side.terms for name in term}
+    used |= {name for each in formula.all_smooths for name in each.inputs}
+    used |= {node.text for node in (formula.response, *formula.fixed.offsets) if node}
+    subtracted = formula.fixed.variables.keys() - used
+    _check_finite(frame, {n: x for n, x in values.items() if n not in subtracted} | extras)
     if subset is not None:
         frame = replace(frame, dropped_levels=anonymous_levels(frame, subset))
     if weights is not None:

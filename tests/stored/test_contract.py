@@ -128,3 +128,18 @@ def test_an_update_that_needs_unsaved_rows_says_so(function):
     assert loaded.update(". ~ . - x", data=data).nobs == model.nobs + 3
     if function == "lm":
         assert not loaded.refit(". ~ . - x").doubts
+
+
+@pytest.mark.parametrize("formula", ["mode ~ . - rt", "mode ~ x + pos + log(rt) - log(rt)"])
+@pytest.mark.parametrize("function", ["multinom", "ctree", "random_forest", "lda", "knn", "ndl"])
+def test_a_column_that_was_only_subtracted_is_neither_needed_nor_usable(function, formula):
+    data = HELPERS["trials"]()[["mode", "x", "pos", "rt"]].dropna()
+    data["x"] = np.where(data.x > 0, "high", "low")
+    model = getattr(ql, function)(formula, data)
+    loaded = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(model))))
+    assert_alike(loaded, model)
+    assert loaded.update().nobs == loaded.update(". ~ . - x").nobs == model.nobs
+    for change in ({"formula": ". ~ . + rt"}, {"subset": "rt < 9e9"}, {"weights": "rt + 1"}):
+        with pytest.raises(ql.QuantlingError, match=r"(without|no column) '?rt"):
+            loaded.update(**change)
+    assert loaded.update(". ~ . + I(rt > 500)", data=data).nobs == model.nobs
