@@ -15,7 +15,12 @@ from quantling.core.errors import DataError, FormulaError, counted, listing
 from quantling.core.factors import Factor, label
 from quantling.core.numbers import Flags, Floats, Integers
 from quantling.formula.evaluation import Scope, column_names
-from quantling.formula.frame import ModelFrame, anonymous_levels, doubts_about_types
+from quantling.formula.frame import (
+    ModelFrame,
+    anonymous_levels,
+    doubts_about_types,
+    subtracted_variables,
+)
 from quantling.formula.syntax import Chain, Name, parse_sides, walk
 from quantling.formula.terms import Formula, read_formula
 from quantling.formula.values import (
@@ -64,7 +69,7 @@ def read_frame(specification: Specification, least_known: int | None = None) -> 
         raise terms.offsets[0].place.error(f"{function} takes no offset.")
     if not terms.terms:
         raise FormulaError(f"The formula {formula.text!r} needs a predictor after the ~.")
-    subtracted = terms.variables.keys() - {formula.response.text, *predictor_names(formula)}
+    subtracted = subtracted_variables(formula)
     # A misspelling must not pass. A call with a memory was checked, and saved without such columns.
     for name in () if specification.memory else subtracted:
         Scope(specification.data).variable(terms.variables[name])

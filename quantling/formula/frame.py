@@ -132,6 +132,8 @@ def model_frame(
     nodes = {name: node for side in formula.sides for name, node in side.variables.items()}
     nodes |= {name: node for term in formula.all_random for name, node in term.group.items()}
     nodes |= {name: node for each in formula.all_smooths for name, node in each.inputs.items()}
+    unsaved = _unsaved(formula, scope) if memory else set()
+    nodes = {name: node for name, node in nodes.items() if name not in unsaved}
     values = {name: scope.variable(node) for name, node in nodes.items()}
     if not scope.size:
         raise DataError("The data have no rows.")
@@ -191,11 +193,7 @@ def model_frame(
         (*doubts, *doubts_about_types(formula, values)),
         weights_text=weights if isinstance(weights, str) else "" if weights is None else None,
     )
-    used = {name for side in formula.sides for term in side.terms for name in term}
-    used |= {name for each in formula.all_smooths for name in each.inputs}
-    used |= {node.text for node in (formula.response, *formula.fixed.offsets) if node}
-    subtracted = formula.fixed.variables.keys() - used
-    _check_finite(frame, {n: x for n, x in values.items() if n not in subtracted} | extras)
+    _check_finite(frame, values | extras)
     if subset is not None:
         frame = replace(frame, dropped_levels=anonymous_levels(frame, subset))
     if weights is not None:
@@ -351,6 +349,24 @@ def doubts_about_types(formula: Formula, values: dict[str, Value]) -> Iterator[D
                 "pandas.to_datetime."
             )
             yield Doubt("dates_as_text", message, variable=name)
+
+
+def subtracted_variables(formula: Formula) -> dict[str, Node]:
+    """Return those that the formula mentions only to take them out, as in `y ~ . - name`."""
+    used = {name for side in formula.sides for term in side.terms for name in term}
+    used |= {name for term in formula.all_random for name in term.group}
+    used |= {name for each in formula.all_smooths for name in each.inputs}
+    used |= {node.text for node in (formula.response, *formula.fixed.offsets) if node}
+    return {name: node for name, node in formula.fixed.variables.items() if name not in used}
+
+
+def _unsaved(formula: Formula, scope: Scope) -> set[str]:
+    """A saved model has no columns for what it only subtracts."""
+    return {
+        name
+        for name, node in subtracted_variables(formula).items()
+        if any(isinstance(own, Name) and own.name not in scope.names for own in walk(node))
+    }
 
 
 def _check_finite(frame: ModelFrame, values: dict[str, Value]) -> None:

@@ -19,15 +19,7 @@ from quantling.formula.contrasts import plain_contrasts
 from quantling.formula.design import Contrasts
 from quantling.formula.evaluation import column_names
 from quantling.formula.frame import ModelFrame, model_frame
-from quantling.formula.syntax import (
-    Name,
-    Node,
-    check_text,
-    parse_expression,
-    parse_sides,
-    quote_name,
-    walk,
-)
+from quantling.formula.syntax import Name, check_text, parse_sides, quote_name, walk
 from quantling.formula.terms import Formula, read_formula, updated
 from quantling.formula.values import (
     Matrix,
@@ -183,20 +175,7 @@ class Specification:
                     for key, choice in self.contrasts.items()
                     if left & {label(key), quote_name(label(key))}
                 }
-        if ROWS_WITH_GAPS in saved:
-            self._check_saved(fields.get("formula"), changes)
         return replace(self, **fields, remarks=()), doubts
-
-    def _check_saved(self, formula: str | None, changes: dict[str, Any]) -> None:
-        """A column that `y ~ . - name` only subtracts is saved as zeros, which nothing may read."""
-        texts = [x for name, x in changes.items() if name in _SHARED[:3] and isinstance(x, str)]
-        nodes: list[Node | None] = [*map(parse_expression, texts)]
-        for text in formula, *changes.values():
-            nodes += parse_sides(text) if isinstance(text, str) and "~" in text else ()
-        read = {n.name for node in nodes if node for n in walk(node) if isinstance(n, Name)}
-        for name in sorted(read.intersection(column_names(self.data))):
-            if f"column {name}" not in (self.memory or {}):
-                raise ArgumentError(f"The model was saved without {name}. Give `data` to use it.")
 
 
 def argument_of(part: str) -> str:

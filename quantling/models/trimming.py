@@ -15,7 +15,7 @@ from quantling.core.frames import as_numbers
 from quantling.core.numbers import Integers
 from quantling.formula.evaluation import Scope, column_names
 from quantling.formula.frame import ModelFrame, anonymous_levels, subset_rows
-from quantling.formula.syntax import Call, Name, Node, parse_expression, parse_sides, walk
+from quantling.formula.syntax import Call, Chain, Name, Node, parse_expression, parse_sides, walk
 from quantling.formula.values import as_factor, from_column
 from quantling.models.correlation import SERIES, series_numbers
 from quantling.models.specification import ROWS_WITH_GAPS, Specification
@@ -32,8 +32,7 @@ def trimmed(call: Specification, frame: ModelFrame) -> Specification:
         gaps += len(call.data if whole else subset_rows(Scope(call.data), call.subset)) - len(frame)
     call = call.on_rows(frame, slice(None))
     kept, rows = np.unique(frame.rows, return_inverse=True)
-    used, subtracted = _columns(call, frame)
-    names = column_names(call.data)
+    used, names = _columns(call, frame), column_names(call.data)
     places = [k for k, name in enumerate(names) if name in used]
     data = call.data.iloc[kept, places].copy()
     memory = {key: x for key, x in frame.memory.items() if not key.startswith("column ")}
@@ -41,9 +40,6 @@ def trimmed(call: Specification, frame: ModelFrame) -> Specification:
     gone = {level for levels in frame.dropped_levels.values() for level in levels}
     for position, name in enumerate(names[k] for k in places):
         column = data.iloc[:, position]
-        if name in subtracted:  # `y ~ . - name` needs a column, but not its values
-            data.isetitem(position, np.zeros(len(data)))
-            continue
         if isinstance(column.dtype, pd.CategoricalDtype):
             data.isetitem(position, column.cat.remove_unused_categories().array)
         if isinstance(known := frame.memory[f"column {name}"], Factor):
@@ -76,6 +72,9 @@ def restored(
     state: dict[str, Any], evaluate: Callable[[Specification], ModelFrame] = Specification.frame
 ) -> tuple[Specification, ModelFrame]:
     call = Specification(**state["call"])
+    # Format 1 may hold zeros in place of a column that is only subtracted. Nothing is to read them.
+    is_real = [f"column {name}" in (call.memory or {}) for name in column_names(call.data)]
+    call = call if all(is_real) else replace(call, data=call.data.loc[:, is_real])
     return call, replace(evaluate(call), **state["frame"])
 
 
@@ -93,15 +92,19 @@ def _expressions(*arguments: object) -> list[Node]:
     return [parse_expression(given) for given in arguments if isinstance(given, str)]
 
 
-def _columns(call: Specification, frame: ModelFrame) -> tuple[set[str], set[str]]:
-    """Return the columns that the formula reads, and those of them that it only subtracts."""
+def _columns(call: Specification, frame: ModelFrame) -> set[str]:
+    """Return the columns that the formula reads, less those that it only subtracts."""
     formula, fixed = frame.formula, frame.formula.fixed
+    nodes = [node for side in parse_sides(call.formula) if side for node in walk(side)]
     in_terms = {frame.response_name, *(name for term in fixed.terms for name in term)}
     needed = _names(
         [
             *(node for name, node in fixed.variables.items() if name in in_terms),
             *(smooth.call for smooth in formula.all_smooths),
             *fixed.bars,
+            # The groups of lm_list and of aov are no part of their frames' formulas.
+            *(x.operands[-1] for x in nodes if isinstance(x, Chain) and x.operators == ("|",)),
+            *(x for x in nodes if isinstance(x, Call) and x.function == "Error"),
             *(node for part in formula.parts.values() for node in part.fixed.variables.values()),
             *(bar for part in formula.parts.values() for bar in part.fixed.bars),
             *fixed.offsets,
@@ -110,10 +113,10 @@ def _columns(call: Specification, frame: ModelFrame) -> tuple[set[str], set[str]
         ]
     )
     listed = _names(fixed.variables.values())
-    written = _names(filter(None, parse_sides(call.formula)))
+    written = _names(nodes)
     read = {key.removeprefix("column ") for key in frame.memory if key.startswith("column ")}
     only_to_choose = _names(_expressions(call.subset)) - needed - listed - written
-    return read - only_to_choose, listed - needed
+    return read - only_to_choose - (listed - needed)
 
 
 def _only_orders_levels(node: Node) -> bool:

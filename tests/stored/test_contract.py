@@ -130,7 +130,10 @@ def test_an_update_that_needs_unsaved_rows_says_so(function):
         assert not loaded.refit(". ~ . - x").doubts
 
 
-@pytest.mark.parametrize("formula", ["mode ~ . - rt", "mode ~ x + pos + log(rt) - log(rt)"])
+@pytest.mark.parametrize(
+    "formula",
+    ["mode ~ . - rt", "mode ~ x + pos + log(rt) - log(rt)", "mode ~ x + pos - cut(rt, 3)"],
+)
 @pytest.mark.parametrize("function", ["multinom", "ctree", "random_forest", "lda", "knn", "ndl"])
 def test_a_column_that_was_only_subtracted_is_neither_needed_nor_usable(function, formula):
     data = HELPERS["trials"]()[["mode", "x", "pos", "rt"]].dropna()
@@ -140,6 +143,24 @@ def test_a_column_that_was_only_subtracted_is_neither_needed_nor_usable(function
     assert_alike(loaded, model)
     assert loaded.update().nobs == loaded.update(". ~ . - x").nobs == model.nobs
     for change in ({"formula": ". ~ . + rt"}, {"subset": "rt < 9e9"}, {"weights": "rt + 1"}):
-        with pytest.raises(ql.QuantlingError, match=r"(without|no column) '?rt"):
+        with pytest.raises(ql.QuantlingError, match="no column 'rt'"):
             loaded.update(**change)
     assert loaded.update(". ~ . + I(rt > 500)", data=data).nobs == model.nobs
+
+
+@pytest.mark.parametrize(
+    ("function", "right"), [("lm_list", "| Subject"), ("aov", "+ Error(Subject)")]
+)
+def test_a_group_is_saved_even_if_it_is_also_subtracted(function, right):
+    model = getattr(ql, function)(
+        f"Reaction ~ Days + Subject - Subject {right}", ql.data("sleepstudy")
+    )
+    assert_alike(pickle.loads(pickle.dumps(model)), model)
+
+
+def test_zeros_that_were_saved_for_a_subtracted_column_are_not_read():
+    data = HELPERS["trials"]()[["y", "x", "rt"]]
+    state = (model := ql.lm("y ~ x - log(rt)", data)).description._saved_state()
+    state["call"]["data"] = state["call"]["data"].assign(rt=0.0)
+    loaded = type(model.description)._from_saved(state)
+    assert list(loaded.call.data) == ["y", "x"]
