@@ -95,7 +95,9 @@ QUESTIONS = {
     "emtrends": lambda m: ql.emtrends(m, "g", "x", at={"x": 1}),
     "effects": lambda m: ql.effects(m, at={"x": 1}),
     "averaged": lambda m: ql.effects(m, "g", average=True),
-    "performance": lambda m: ql.performance(m).tidy().drop(columns=["aic", "bic"]),
+    "performance": lambda m: (
+        ql.performance(m).tidy().eval("aic_c = aic_c - aic").drop(columns=["aic", "bic"])
+    ),
     "icc": ql.icc,
     "re_pca": ql.re_pca,
     "vif": ql.vif,
