@@ -1,7 +1,7 @@
 """`knn`: the vote, or the mean, of the nearest rows.
 
-scikit-learn cuts ties at the k-th distance short by the order of the rows, and coded data are
-mostly ties. Here all of them count, as in R's class, and SciPy's k-d tree finds them.
+scikit-learn finds the neighbours. Its own vote cuts ties at the k-th distance short, and coded data
+are mostly ties. Here all of them count, as in R's class.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from quantling.formula.values import Value
 
 _TIED = math.sqrt(1 + 1e-4)  # R's margin, which is for squared distances
 _CELLS_AT_ONCE = 1_000_000
-_DISTANCES_AT_ONCE = 200_000_000  # at worst, times the columns; Ctrl-C waits for them
+_DISTANCES_AT_ONCE = 2_000_000_000  # at worst; Ctrl-C waits for them
 
 
 class NearestNeighbours(Classifier):
@@ -40,6 +40,8 @@ class NearestNeighbours(Classifier):
         alone = (replace(terms, terms=(term,), intercept=False) for term in terms.terms)
         self._parts = [design(own, self._frame) for own in alone]
         self._x = self._encode(self._frame.values, self.nobs)
+        # Squares of distances must neither vanish, nor drown in those of the values.
+        self._centre, self._unit = np.median(self._x, axis=0), np.ptp(self._x, axis=0).max() or 1.0
 
     def _encode(self, values: Mapping[str, Value], rows: int, lenient: bool = False) -> Floats:
         parts = [x.matrix(values, rows) / math.sqrt(1 + bool(x.factors())) for x in self._parts]
@@ -60,26 +62,28 @@ class NearestNeighbours(Classifier):
 
     @cached_property
     def _places(self) -> tuple[Any, Floats]:
-        """The tree of the distinct rows, and the sums of `_own` at each."""
-        from scipy.spatial import KDTree
+        """The index of the distinct rows, and the sums of `_own` at each."""
+        from sklearn.neighbors import NearestNeighbors
 
         firsts, kinds = kinds_of_rows(self._x)
-        return KDTree(self._x[firsts]), np.array([np.bincount(kinds, x) for x in self._own.T]).T
+        index = NearestNeighbors(n_jobs=-1 if len(firsts) > 20_000 else None)
+        index.fit((self._x[firsts] - self._centre) / self._unit)
+        return index, np.array([np.bincount(kinds, x) for x in self._own.T]).T
 
     def _sums(self, x: Floats, k: int) -> Floats:
         """Add up `_own` over the `k` rows nearest to each of `x`, and those tied with the last."""
-        (tree, amounts), (firsts, kinds) = self._places, kinds_of_rows(x)
-        found, waiting, count = np.empty((len(firsts), self._width + 1)), np.arange(len(firsts)), k
+        (index, amounts), (firsts, kinds) = self._places, kinds_of_rows(x)
+        points, n = (x[firsts] - self._centre) / self._unit, len(amounts)
+        found, waiting, count = np.empty((len(firsts), self._width + 1)), np.arange(len(firsts)), 0
         while len(waiting):
-            count, unsure = min(2 * count, tree.n), []
-            step = min(_CELLS_AT_ONCE // (count * len(amounts.T)), _DISTANCES_AT_ONCE // tree.n) + 1
+            count, unsure = min(8 * count or 2 * k, n), []
+            step = min(_CELLS_AT_ONCE // (count * len(amounts.T)), _DISTANCES_AT_ONCE // n) + 1
             for some in np.split(waiting, range(step, len(waiting), step)):
-                cores = -1 if len(some) > 1000 else 1
-                distances, near = tree.query(x[firsts[some]], range(1, count + 1), workers=cores)
+                distances, near = index.kneighbors(points[some], count)
                 last = (amounts[near, -1].cumsum(axis=1) >= k).argmax(axis=1)
                 is_near = distances <= _TIED * distances[np.arange(len(some)), last, None]
                 found[some] = np.einsum("rn,rnk->rk", is_near, amounts[near])
-                unsure.append(some[is_near[:, -1] & (count < tree.n)])
+                unsure.append(some[is_near[:, -1] & (count < n)])
             waiting = np.concatenate(unsure)
         return found[kinds]
 

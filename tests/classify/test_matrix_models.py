@@ -100,3 +100,14 @@ def test_knn_counts_all_ties_and_keeps_levels_equally_far_apart(trials, k):
     is_near = squares <= np.sort(squares, axis=1)[:, [k - 1]]
     found = ql.knn("y ~ pos + mode + k", old, k=k).predict(new)
     assert found.to_numpy() == pytest.approx(is_near @ old["y"] / is_near.sum(axis=1))
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-200, 0), (1, 1e9)])
+def test_knn_does_not_depend_on_the_unit_or_the_origin(unit, origin):
+    rng = np.random.default_rng(1)
+    x = rng.integers(3, size=(80, 20))
+    squares = ((x[:, None] - x) ** 2).sum(axis=2)
+    is_near, y = squares <= np.sort(squares, axis=1)[:, [2]], rng.normal(size=80)
+    data = {f"x{j}": origin + unit * column for j, column in enumerate(x.T)} | {"y": y}
+    found = ql.knn("y ~ .", data, k=3).predict().to_numpy()
+    assert found == pytest.approx(is_near @ y / is_near.sum(axis=1))
