@@ -18,6 +18,7 @@ from quantling.classify.frames import (
     check_magnitude,
     check_one_response,
     doubts_about_response,
+    known_levels,
     on_rows,
     predictor_names,
     read_frame,
@@ -181,9 +182,10 @@ class Classifier(Result):
     def _encode(self, values: Mapping[str, Value], rows: int, lenient: bool = False) -> Any:
         """Return a row for each case. `lenient` lets pass the unseen levels that can be handled."""
 
-    @abstractmethod
     def _encodable(self, values: Mapping[str, Value], rows: int) -> Flags:
-        """Say which rows a lenient `_encode` takes."""
+        """Say which rows a lenient `_encode` takes: those with no level that a design lacks."""
+        codings = (item for own in self._designs() for item in own.factors().items())
+        return known_levels(values, {name: coding.levels for name, coding in codings}, rows)
 
     @abstractmethod
     def _support(self, x: Any) -> Floats:

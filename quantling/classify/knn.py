@@ -16,16 +16,21 @@ import numpy as np
 import pandas as pd
 
 from quantling.classify.base import Classifier
-from quantling.classify.frames import kinds_of_rows, known_levels
+from quantling.classify.frames import kinds_of_rows
 from quantling.core.arguments import check_count
 from quantling.core.errors import ArgumentError, counted
-from quantling.core.numbers import Flags, Floats, Integers
+from quantling.core.numbers import Floats, Integers
 from quantling.formula.design import Design, design
 from quantling.formula.values import Value
 
 _TIED = math.sqrt(1 + 1e-4)  # R's margin, which is for squared distances
 _CELLS_AT_ONCE = 1_000_000
 _DISTANCES_AT_ONCE = 2_000_000_000  # at worst; Ctrl-C waits for them
+
+
+def _means(sums: Floats) -> Floats:
+    """Divide by the last column, which counts the rows."""
+    return sums[:, :-1] / sums[:, -1:]
 
 
 class NearestNeighbours(Classifier):
@@ -46,10 +51,6 @@ class NearestNeighbours(Classifier):
     def _encode(self, values: Mapping[str, Value], rows: int, lenient: bool = False) -> Floats:
         parts = [x.matrix(values, rows) / math.sqrt(1 + bool(x.factors())) for x in self._parts]
         return np.hstack(parts)
-
-    def _encodable(self, values: Mapping[str, Value], rows: int) -> Flags:
-        codings = (item for part in self._parts for item in part.factors().items())
-        return known_levels(values, {name: coding.levels for name, coding in codings}, rows)
 
     def _designs(self) -> list[Design]:
         return self._parts
@@ -88,8 +89,7 @@ class NearestNeighbours(Classifier):
         return found[kinds]
 
     def _support(self, x: Floats) -> Floats:
-        sums = self._sums(x, self.k)
-        return sums[:, :-1] / sums[:, -1:]
+        return _means(self._sums(x, self.k))
 
     def choices(self, support: Floats) -> Integers:
         """A tied vote goes to the commoner class.
@@ -99,10 +99,8 @@ class NearestNeighbours(Classifier):
         return (support + 1e-12 * self._own[:, :-1].mean(axis=0)).argmax(axis=1)
 
     def _assessed(self) -> tuple[Floats, str]:
-        sums = self._sums(self._x, self.k + 1) - self._own
-        return sums[:, :-1] / sums[
-            :, -1:
-        ], "Each row is predicted by its neighbours, without itself."
+        others = self._sums(self._x, self.k + 1) - self._own
+        return _means(others), "Each row is predicted by its neighbours, without itself."
 
     def tidy(self) -> pd.DataFrame:
         """Return each `term` and its `spread`, its mean squared distance between rows."""

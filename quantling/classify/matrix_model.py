@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from quantling.classify.base import Classifier
-from quantling.classify.frames import known_levels
-from quantling.core.numbers import Flags, Floats
+from quantling.core.numbers import Floats
 from quantling.formula.design import Design, design
 from quantling.formula.values import Value
 
@@ -26,10 +25,6 @@ class MatrixModel(Classifier):
 
     def _encode(self, values: Mapping[str, Value], rows: int, lenient: bool = False) -> Floats:
         return self._design.matrix(values, rows)[:, self._design.terms.intercept :]
-
-    def _encodable(self, values: Mapping[str, Value], rows: int) -> Flags:
-        levels = {name: coding.levels for name, coding in self._design.factors().items()}
-        return known_levels(values, levels, rows)
 
     def _designs(self) -> list[Design]:
         return [self._design]

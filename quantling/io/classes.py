@@ -75,7 +75,7 @@ CLASSES = {
     "dist": "multivariate.distance.dist_class.Dist",
     "diana": "multivariate.cluster.diana.DivisiveTree",
     "tsne": "multivariate.ordination.tsne.NeighbourMap",
-    "factanal": "multivariate.factors.solution.FactorAnalysis",
+    "factanal": "multivariate.factors.result.FactorAnalysis",
     "kmo": "multivariate.factors.kmo.SamplingAdequacy",
     "nj": "multivariate.phylo.nj.UnrootedTree",
     "cmdscale": "multivariate.ordination.cmdscale.ClassicalMap",

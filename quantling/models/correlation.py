@@ -70,10 +70,10 @@ class AR1:
 
     def colour(self, values: Floats) -> Floats:
         """Undo `whiten`, for a vector."""
-        own, earlier = (factor[self.order] for factor in self.factors)
-        found, bands = values.copy(), np.array([own, np.roll(earlier, -1)])
         from scipy.linalg import solve_banded
 
+        own, earlier = (factor[self.order] for factor in self.factors)
+        found, bands = values.copy(), np.array([own, np.roll(earlier, -1)])
         found[self.order] = solve_banded((1, 0), bands, values[self.order])
         return found
 

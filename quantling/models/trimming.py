@@ -14,7 +14,7 @@ from quantling.core.factors import Factor
 from quantling.core.frames import as_numbers
 from quantling.core.numbers import Integers
 from quantling.formula.evaluation import Scope, column_names
-from quantling.formula.frame import ModelFrame, anonymous_levels, subset_rows
+from quantling.formula.frame import ModelFrame, anonymous_levels, subset_rows, subtracted_variables
 from quantling.formula.syntax import Call, Chain, Name, Node, parse_expression, parse_sides, walk
 from quantling.formula.values import as_factor, from_column
 from quantling.models.correlation import SERIES, series_numbers
@@ -96,10 +96,10 @@ def _columns(call: Specification, frame: ModelFrame) -> set[str]:
     """Return the columns that the formula reads, less those that it only subtracts."""
     formula, fixed = frame.formula, frame.formula.fixed
     nodes = [node for side in parse_sides(call.formula) if side for node in walk(side)]
-    in_terms = {frame.response_name, *(name for term in fixed.terms for name in term)}
+    subtracted = subtracted_variables(formula)
     needed = _names(
         [
-            *(node for name, node in fixed.variables.items() if name in in_terms),
+            *(node for name, node in fixed.variables.items() if name not in subtracted),
             *(smooth.call for smooth in formula.all_smooths),
             *fixed.bars,
             # The groups of lm_list and of aov are no part of their frames' formulas.

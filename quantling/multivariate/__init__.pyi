@@ -30,7 +30,7 @@ from .factors.factanal import factanal as factanal
 from .factors.kmo import SamplingAdequacy as SamplingAdequacy
 from .factors.kmo import kmo as kmo
 from .factors.principal import principal as principal
-from .factors.solution import FactorAnalysis as FactorAnalysis
+from .factors.result import FactorAnalysis as FactorAnalysis
 from .ordination.ca import Correspondence as Correspondence
 from .ordination.ca import MultipleCorrespondence as MultipleCorrespondence
 from .ordination.ca import ca as ca

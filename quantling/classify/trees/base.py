@@ -17,7 +17,7 @@ from quantling.classify.trees.tables import Predictors, Sample
 from quantling.core.arguments import check_count, check_number
 from quantling.core.errors import DataError, check_choice
 from quantling.core.factors import Factor
-from quantling.core.numbers import Flags, Floats, Integers
+from quantling.core.numbers import Floats, Integers
 from quantling.formula.frame import ModelFrame
 from quantling.formula.values import (
     Logical,
@@ -112,9 +112,6 @@ class TreeModel(Classifier):
             factor = factor.with_levels(levels) if lenient else match_levels(factor, levels, name)
             column[:] = factor.by_level(range(len(levels)), np.nan)
         return np.ascontiguousarray(x.T)
-
-    def _encodable(self, values: Mapping[str, Value], rows: int) -> Flags:
-        return np.ones(rows, bool)
 
     def _sample(self, rules: Rules, rows: Integers, trees: Integers, copies: Floats) -> Sample:
         """Return what trees grow from: each of `rows` is in one of them, perhaps several times."""

@@ -28,9 +28,8 @@ from quantling.inference.results import inherited_doubts
 _PRIOR_DRAWS = 200_000
 _LEAST_BEYOND, _AMPLY_BEYOND = 40, 160  # draws on the far side of the value
 BRIDGED = "Where too few draws reached the value tested, the ratio was found by bridge sampling."
-_own_marginals = WeakKeyDictionary[
-    Sampled, tuple[float, float]
-]()  # for all of a model's parameters
+# A model's own marginal likelihood serves all of its parameters.
+_own_marginals = WeakKeyDictionary[Sampled, tuple[float, float]]()
 
 
 class Marginal(NamedTuple):

@@ -17,11 +17,11 @@ from quantling.core.runtime.threads import one_thread
 from quantling.multivariate.factors.correlations import read_correlations
 from quantling.multivariate.factors.factanal import maximum_likelihood
 from quantling.multivariate.factors.principal import principal_axes
+from quantling.multivariate.factors.result import FactorAnalysis
 from quantling.multivariate.factors.rotations import ROTATIONS, unit_rows
 from quantling.multivariate.factors.solution import (
     LEAST_UNIQUENESS,
     Extracted,
-    FactorAnalysis,
     check_factors,
     solution,
 )

@@ -12,11 +12,11 @@ from quantling.core.errors import check_choice
 from quantling.core.numbers import Floats
 from quantling.core.runtime.threads import one_thread
 from quantling.multivariate.factors.correlations import read_correlations
+from quantling.multivariate.factors.result import FactorAnalysis
 from quantling.multivariate.factors.rotations import ROTATIONS
 from quantling.multivariate.factors.solution import (
     LEAST_UNIQUENESS,
     Extracted,
-    FactorAnalysis,
     check_factors,
     solution,
 )

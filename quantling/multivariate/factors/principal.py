@@ -11,10 +11,10 @@ from quantling.core.errors import ArgumentError, check_choice
 from quantling.core.numbers import Floats
 from quantling.core.runtime.threads import one_thread
 from quantling.multivariate.factors.correlations import read_correlations
+from quantling.multivariate.factors.result import FactorAnalysis
 from quantling.multivariate.factors.rotations import ROTATIONS
 from quantling.multivariate.factors.solution import (
     Extracted,
-    FactorAnalysis,
     solution,
 )
 
